@@ -1,0 +1,5 @@
+import sys
+
+from watchog.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Results as text for terminals, spreadsheets and pages. Users' text stays text in each."""

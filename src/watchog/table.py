@@ -1,0 +1,90 @@
+"""The one table type that readers make and everything else takes."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+OTHER = "other"
+"""The reserved label: none of the data set's own labels."""
+
+PAGE = -1
+"""The column index that stands for the subject of the page around the table."""
+
+
+class Relation(NamedTuple):
+    subject: int
+    object: int
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """The text around a table, where known."""
+
+    page_title: str = ""
+    page_intro: str = ""
+    section_title: str = ""
+    section_text: str = ""
+    caption: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """Columns of text cells, with optional headers, labels, links and context.
+
+    Columns can be empty and can differ in length. A large source is held as a sample.
+    """
+
+    id: str
+    columns: list[list[str]]
+    headers: list[str] | None = None
+    types: dict[int, list[str]] = field(default_factory=dict)
+    possible_types: dict[int, list[str]] = field(default_factory=dict)
+    """Partial labels: the column has exactly one of these types, and which is unknown."""
+    relations: list[Relation] = field(default_factory=list)
+    unrelated: list[tuple[int, int]] = field(default_factory=list)
+    evidence: list[dict[str, Any]] = field(default_factory=list)
+    """Empty, or one entry for each of `relations`."""
+    links: list[list[list[str]]] | None = None
+    context: Context = Context()
+    sampled: bool = False
+    """Whether `columns` holds only a sample of the source's rows."""
+    source_rows: int | None = None
+    """The rows of a sampled source, where they were counted."""
+    skipped: list[str] = field(default_factory=list)
+    """What the reader left out (titles, footnotes, repeated headers), a phrase each."""
+
+    @property
+    def n_rows(self) -> int | None:
+        if self.sampled:
+            return self.source_rows
+        return max(map(len, self.columns), default=0)
+
+    def without_headers(self) -> Self:
+        return replace(self, headers=None)
+
+    def select_columns(self, indices: list[int]) -> Self:
+        """Keep these columns, in this order. Headers, links and labels follow their columns."""
+        moved = {PAGE: PAGE} | {old: new for new, old in enumerate(indices)}
+        kept = [
+            position
+            for position, (subject, object_, _) in enumerate(self.relations)
+            if subject in moved and object_ in moved
+        ]
+        return replace(
+            self,
+            columns=[self.columns[i] for i in indices],
+            headers=None if self.headers is None else [self.headers[i] for i in indices],
+            links=None if self.links is None else [self.links[i] for i in indices],
+            types={moved[i]: labels for i, labels in self.types.items() if i in moved},
+            possible_types={
+                moved[i]: labels for i, labels in self.possible_types.items() if i in moved
+            },
+            relations=[
+                Relation(moved[subject], moved[object_], label)
+                for subject, object_, label in (self.relations[i] for i in kept)
+            ],
+            evidence=[self.evidence[i] for i in kept] if self.evidence else [],
+            unrelated=[
+                (moved[a], moved[b]) for a, b in self.unrelated if a in moved and b in moved
+            ],
+        )
