@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from watchog.read.failures import OnError, reporting
 from watchog.read.files import read_file
@@ -52,4 +51,4 @@ def _read_location(location: str, options: ReadOptions, on_error: OnError) -> It
         from watchog.read.databases import read_database
 
         return read_database(location, options, on_error=on_error)
-    return read_file(Path(location), options, name=location, on_error=on_error)
+    return read_file(location, options, on_error=on_error)

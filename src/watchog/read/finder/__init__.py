@@ -1,0 +1,125 @@
+"""Finding the table among the rows of a file, sheet or page, in bounded memory."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from watchog.read import limits
+from watchog.read.failures import Unreadable
+from watchog.read.finder.body import Body
+from watchog.read.finder.footer import find_end, find_next_table
+from watchog.read.finder.header import Start, find_start, merge_levels
+from watchog.read.finder.kinds import Column, n_filled, profile
+from watchog.read.options import ReadOptions
+from watchog.read.sampling import Row, sample_rows
+from watchog.table import Table
+
+_HEAD_ROWS = 150
+_TAIL_ROWS = 150
+_BATCH_CELLS = 500_000
+_RULE = re.compile(r"[-=_*+:]{4,}")
+
+
+class NoTable(Unreadable):
+    """A file, sheet or element with nothing in it."""
+
+
+def find_table(
+    name: str, source: Iterable[Row], options: ReadOptions, *, n_header_rows: int = 0
+) -> Table:
+    """The table in these rows. Give `n_header_rows` where the format marks the first rows so."""
+    rows = iter(source)
+    head, offset = _read_head(rows, options.header_row)
+    if options.header_row is not None:
+        start = Start(0, min(options.header_row, 1))
+    else:
+        start = Start(0, n_header_rows) if n_header_rows else find_start(head)
+    n_above = offset + start.header
+    header_rows, head = head[start.header : start.body], head[start.body :]
+    names = _name_columns(header_rows, head)
+    columns = profile((row for row in head if row not in header_rows), len(names))
+    body = Body(header_rows, head, columns)
+    below = _fill(body, chain(head, rows), names, columns, offset + start.body, options.sample_rows)
+
+    sample = sample_rows(body.rows, options.sample_rows)
+    cells = [list(map(str.strip, column)) for column in zip(*sample, strict=True)]
+    cells = cells or [[] for _ in names]
+    kept = [index for index, column in enumerate(cells) if names[index] or any(column)]
+    left_out = body.left_out + Counter({"empty column": len(names) - len(kept)})
+    sampled = len(sample) < body.n_rows
+    return Table(
+        id=name,
+        columns=[cells[index] for index in kept],
+        headers=[names[index] for index in kept] if header_rows else None,
+        sampled=sampled,
+        source_rows=body.n_rows if sampled else None,
+        skipped=[
+            *([f"{count_of(n_above, 'row')} above the table"] if n_above else []),
+            *(count_of(count, what) for what, count in left_out.items()),
+            *below,
+        ],
+    )
+
+
+def count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _trim(row: Row) -> Row:
+    """The row without padding around its cells. A ruled line is a blank row."""
+    limits.check(len(row), limits.COLUMNS, "columns")
+    row = list(map(str.strip, row))
+    return [""] * len(row) if all(map(_RULE.fullmatch, filter(None, row))) else row
+
+
+def _read_head(rows: Iterator[Row], header_row: int | None) -> tuple[list[Row], int]:
+    """The rows from the first that could be the table's, and how many came before them."""
+    for offset, row in enumerate(rows):
+        if offset + 1 == header_row if header_row else any(_trim(row)):
+            return list(map(_trim, chain([row], islice(rows, _HEAD_ROWS)))), offset
+    raise NoTable(f"it has no row {header_row}" if header_row else "it is empty")
+
+
+def _name_columns(header_rows: list[Row], head: list[Row]) -> Row:
+    """A name for each column, blank where it has none. Stray cells past the last are no column."""
+    names = merge_levels(header_rows) if header_rows else []
+    records = [row for row in head if n_filled(row) > 1] or [row for row in head if any(row)]
+    lengths = sorted(map(len, records))
+    width = max(len(names), lengths[len(lengths) // 2 if names else -1] if lengths else 1)
+    has_row_names = (
+        width == len(names) + 1 > 2
+        and all(len(row) == width and row[-1] for row in records)
+        and len({row[0] for row in records}) == len(records) > 1
+    )
+    # R writes no name above its row names.
+    return ["", *names] if has_row_names else names + [""] * (width - len(names))
+
+
+def _fill(
+    body: Body, rows: Iterator[Row], names: Row, columns: list[Column], offset: int, size: int
+) -> list[str]:
+    """Add the rows to the body, up to where the table ends, and say what lay below it."""
+    batch_rows = max(_BATCH_CELLS // len(names), size, 2 * _TAIL_ROWS)
+    batch = list(islice(rows, batch_rows))
+    is_only_batch = len(batch) < batch_rows
+    while len(batch) == batch_rows:
+        body.add(batch[:-_TAIL_ROWS], size)
+        offset += batch_rows - _TAIL_ROWS
+        batch = [*batch[-_TAIL_ROWS:], *islice(rows, batch_rows - _TAIL_ROWS)]
+    while batch and not "".join(batch[-1]).strip():
+        batch.pop()
+
+    tail_start = max(len(batch) - _TAIL_ROWS, 0)
+    tail = list(map(_trim, batch[tail_start:]))
+    next_table = find_next_table(tail, names, columns)
+    end = find_end(tail[:next_table], columns)
+    # A short last batch gets no more than its share of the sample.
+    share = size if is_only_batch else -(-size * len(batch) // batch_rows)
+    body.add(batch[: tail_start + end], share)
+    n_notes = sum(map(any, tail[end:next_table]))
+    below = [f"{count_of(n_notes, 'row')} below the table"] if n_notes else []
+    if next_table is not None:
+        number = offset + tail_start + next_table + 1
+        below.append(f"another table further down (read it with --header-row {number})")
+    return below

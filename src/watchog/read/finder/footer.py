@@ -1,0 +1,76 @@
+"""Finding where a table ends."""
+
+from itertools import pairwise
+
+from watchog.read.finder.kinds import Column, is_marked_as_note, is_name, n_filled, typical_fill
+from watchog.read.sampling import Row
+
+_LONGEST_VALUE_WORDS = 5
+
+
+def find_end(rows: list[Row], columns: list[Column]) -> int:
+    """The index at which notes start in a table's last rows, which are trimmed. Totals are data."""
+    typical = typical_fill(rows)
+    start = len(rows)
+    while start and _may_be_note(rows[start - 1], columns, typical):
+        start -= 1
+    gaps = sum(any(above) and not any(row) for above, row in pairwise(rows[:start]))
+    is_double_spaced = gaps > max(1, start / 4)
+    is_dense = all(column.is_full for column in columns if column.values)
+    after_gap = False
+    for index in range(start, len(rows)):
+        row = rows[index]
+        if not any(row):
+            after_gap = index > 0 and not is_double_spaced
+            continue
+        is_sparse = n_filled(row) < typical
+        if is_marked_as_note(row) and (is_sparse or after_gap or _clashes(row, columns)):
+            return index
+        if after_gap and (is_sparse or _clashes(row, columns)):
+            return index
+        if is_sparse and _clashes(row, columns):
+            # Where every record is complete, the sparse rows before this one are notes too.
+            return start if is_dense else index
+        if is_sparse and _is_prose(row, columns):
+            return index
+    return len(rows)
+
+
+def find_next_table(rows: list[Row], names: Row, columns: list[Column]) -> int | None:
+    """The index of the header of a different table, set below this one after a blank row."""
+    after_gap = False
+    for index, (row, below) in enumerate(pairwise(rows)):
+        if n_filled(row) < 2:
+            after_gap |= index > 0 and not any(row)
+            continue
+        if after_gap and row[: len(names)] != names and all(map(is_name, row)):
+            is_new = _clashes(row, columns) or _extent(row) == _extent(below) > len(columns)
+            heads_values = not all(map(is_name, below)) and n_filled(row) >= n_filled(below) > 1
+            if is_new and heads_values and len(set(filter(None, row))) == n_filled(row):
+                return index
+        after_gap = False
+    return None
+
+
+def _may_be_note(row: Row, columns: list[Column], typical: int) -> bool:
+    if any(column.fits(cell) for cell, column in zip(row, columns, strict=False)):
+        return is_marked_as_note(row) and n_filled(row) <= min(2, typical / 2)
+    is_sparse = n_filled(row) <= max(1, typical / 2)
+    return is_sparse or (n_filled(row) == 2 and (_clashes(row, columns) or is_marked_as_note(row)))
+
+
+def _clashes(row: Row, columns: list[Column]) -> bool:
+    return any(column.clashes(cell) for cell, column in zip(row, columns, strict=False))
+
+
+def _is_prose(row: Row, columns: list[Column]) -> bool:
+    """Whether a cell is a sentence, in a column of much shorter values."""
+    return any(
+        cell.count(" ") >= _LONGEST_VALUE_WORDS
+        and len(cell) > 2 * max(map(len, column.values), default=len(cell))
+        for cell, column in zip(row, columns, strict=False)
+    )
+
+
+def _extent(row: Row) -> int:
+    return max((index + 1 for index, cell in enumerate(row) if cell), default=0)
