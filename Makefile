@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint postgres
 
 demo: .venv/base-installed
 	$(BIN)/watchog annotate examples/people.csv
 
-test: .venv/dev-installed
-	$(BIN)/pytest
+test: .venv/dev-installed postgres
+	$(BIN)/pytest --no-fold-skipped
+
+postgres:
+	@.ci/install-postgres || echo "PostgreSQL could not be installed, so its tests will be skipped."
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

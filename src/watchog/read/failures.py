@@ -27,6 +27,6 @@ def reporting(name: str, on_error: OnError) -> Iterator[None]:
         on_error(error)
 
 
-def first_line(error: BaseException) -> str:
+def first_line(error: BaseException | str) -> str:
     """The gist of a library's error."""
-    return str(error).strip().partition("\n")[0][:200] or type(error).__name__
+    return str(error).strip().partition("\n")[0][:200] or "no reason was given"

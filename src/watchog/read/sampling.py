@@ -29,11 +29,16 @@ def is_sparse(cells: Iterable[str]) -> bool:
     return next(islice(present, ENOUGH_VALUES - 1, None), None) is None
 
 
+def sparse_share(n_sparse: int, size: int) -> int:
+    """How many rows each sparse column may add to a sample: fewer where many columns ask."""
+    return min(ENOUGH_VALUES, max(4, 2 * size // max(n_sparse, 1)))
+
+
 def extra_positions(
     sparse: Sequence[int], filled_in: Callable[[int], Sequence[int]], size: int
 ) -> set[int]:
     """Rows that give each sparse column some values. `filled_in` lists a column's filled rows."""
-    share = min(ENOUGH_VALUES, max(4, 2 * size // max(len(sparse), 1)))
+    share = sparse_share(len(sparse), size)
     extra: set[int] = set()
     for column in sparse:
         filled = filled_in(column)
