@@ -1,0 +1,1 @@
+"""Made-up tables that look like real exports."""

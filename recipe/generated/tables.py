@@ -1,0 +1,164 @@
+"""Themed tables, put together from the fields of `fields.toml` as `themes.toml` lays out."""
+
+import random
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+
+from recipe.generated.draw import Draw
+from recipe.generated.pools import Pools
+from recipe.generated.values import make_values
+from recipe.labels import without_empty_labels
+from recipe.vocabulary import read_toml
+from watchog.table import Relation, Table
+
+_ROW_COUNTS = (1, 2, 3, 3, 3, 4, 4, 5, 5, 5, 6, 8, 10, 10, 12, 15, 20, 20, 25, 30, 30, 30)
+_THEMES = "data/themes.toml"
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    type: str
+    headers: str
+    values: tuple[str, ...]
+    foreign: str = ""
+
+
+@cache
+def load_fields() -> dict[str, Field]:
+    fields: dict[str, Field] = {}
+    for name, entry in read_toml("data/fields.toml").items():
+        model = fields[entry["like"]] if "like" in entry else Field(name, name, "", ())
+        fields[name] = Field(
+            name,
+            entry.get("type", model.type),
+            entry.get("headers", model.headers),
+            tuple(entry.get("values", model.values)),
+            entry.get("foreign", "" if "headers" in entry else model.foreign),
+        )
+    return fields
+
+
+@cache
+def load_links() -> dict[tuple[str, str], str]:
+    """The relation that holds from one field to another wherever the two meet."""
+    return {
+        (subject, object_): relation
+        for relation, links in read_toml(_THEMES)["links"].items()
+        for subjects, objects in (link.split(" > ") for link in links)
+        for subject in subjects.split()
+        for object_ in objects.split()
+    }
+
+
+def generate_tables(n_columns: int, pools: Pools, rng: random.Random, split: str) -> list[Table]:
+    settings = read_toml(_THEMES)
+    names, themes = list(settings["themes"]), settings["themes"]
+    weights = [theme["weight"] for theme in themes.values()]
+    tables: list[Table] = []
+    while n_columns > 0:
+        locale = rng.choice(settings["locales"].split()) if rng.random() < 0.45 else "en_US"
+        draw = Draw(rng, rng.choice(_ROW_COUNTS), locale, pools)
+        (name,) = rng.choices(names, weights)
+        fields = _choose_fields(themes[name], draw)
+        table = _make_table(f"generated:{split}-{name}-{len(tables)}", fields, draw)
+        if table.types:
+            tables.append(table)
+            n_columns -= len(table.columns)
+    return tables
+
+
+def _choose_fields(theme: dict[str, str], draw: Draw) -> list[Field]:
+    """Most of a theme's core, some of the rest, and now and then a stray. `a|b` means either."""
+    rng, fields = draw.rng, load_fields()
+    if "core" not in theme:
+        linked = load_links()
+        strays = rng.sample(list(fields), rng.choice((1, 1, 1, 2, 4, 6)))
+        names = [a for a in strays if not any((a, b) in linked for b in strays)]
+        return [fields[name] for name in names]
+    rest = theme["rest"].split()
+    slots = [slot for slot in theme["core"].split() if rng.random() < 0.88]
+    slots += rng.sample(rest, min(len(rest), rng.choice((1, 2, 2, 3, 3, 4, 5, 6, 8, 10))))
+    if rng.random() < 0.35:
+        slots.append(rng.choice(read_toml(_THEMES)["strays"].split()))
+    names = [name for slot in slots for name in draw.pick(slot).split("+")]
+    # A field that is listed twice is likelier, and only some make sense twice in one table.
+    repeatable = read_toml(_THEMES)["repeatable"].split()
+    return [
+        fields[name] for i, name in enumerate(names) if name in repeatable or name not in names[:i]
+    ]
+
+
+def _make_table(id_: str, fields: list[Field], draw: Draw) -> Table:
+    rng = draw.rng
+    made = [(field, values) for field in fields if (values := _make_column(field, draw))]
+    rng.shuffle(made)
+    names = [field.name for field, _ in made]
+    relations, unrelated = _pair_labels(names, rng)
+    table = Table(
+        id_,
+        [values for _, values in made],
+        _make_headers([field for field, _ in made], draw),
+        types={i: [field.type] for i, (field, _) in enumerate(made)},
+        relations=relations,
+        unrelated=unrelated,
+    )
+    return without_empty_labels(table)
+
+
+def _make_column(field: Field, draw: Draw) -> list[str]:
+    rng = draw.rng
+    specs = rng.sample(field.values, len(field.values))
+    values = next((column for spec in specs if (column := make_values(spec, draw))), [])
+    if values and rng.random() < 0.1:
+        values = draw.repeat(values[: rng.randint(1, 6)])
+    if rng.random() < 0.15:
+        share, gap = rng.choice((0.1, 0.1, 0.3, 0.7)), draw.pick("|||NULL|N/A|NA")
+        values = [gap if rng.random() < share else value for value in values]
+    return values
+
+
+def _make_headers(fields: list[Field], draw: Draw) -> list[str]:
+    rng, settings = draw.rng, read_toml(_THEMES)
+    if rng.random() < 0.05:
+        layout = draw.pick(settings["numbered_headers"])
+        return [layout.format(i + 1, chr(ord("A") + i)) for i in range(len(fields))]
+    foreign = not draw.locale.startswith("en") and rng.random() < 0.55
+    separator = draw.pick("_|_| ")
+
+    def header(field: Field) -> str:
+        chance = rng.random()
+        if chance < 0.03:
+            return draw.pick(settings["vague_headers"])
+        # Only values that leave no doubt can be expected to win over their header.
+        if chance < 0.1 and field.type in settings["evident_types"].split():
+            return draw.pick(rng.choice(list(load_fields().values())).headers)
+        return draw.pick(field.foreign if foreign and field.foreign else field.headers)
+
+    return [header(field).replace(" ", separator) for field in fields]
+
+
+def _pair_labels(
+    names: list[str], rng: random.Random
+) -> tuple[list[Relation], list[tuple[int, int]]]:
+    """The relations between fields, and some of the pairs that hold none."""
+    links, unsure = load_links(), read_toml(_THEMES)["unsure"]
+    if "person" not in names:
+        # With no full name in the table, the family name stands for the person.
+        names = ["person" if name == "family_name" else name for name in names]
+    relations, unrelated = [], []
+    for a, b in combinations(range(len(names)), 2):
+        found = [
+            Relation(subject, object_, links[names[subject], names[object_]])
+            for subject, object_ in ((a, b), (b, a))
+            if (names[subject], names[object_]) in links
+        ]
+        relations += found[:1]
+        if not found and not any({names[a], names[b]} <= set(group.split()) for group in unsure):
+            unrelated.append((a, b))
+    # A relation's subject beside a column that it has nothing to do with is the telling case.
+    subjects = {relation.subject for relation in relations}
+    rng.shuffle(unrelated)
+    unrelated.sort(key=lambda pair: subjects.isdisjoint(pair) and rng.random() < 0.6)
+    return relations, unrelated[: 2 * len(names)]

@@ -1,0 +1,102 @@
+"""Labels for unlabelled tables, from their headers, checked against their values."""
+
+import re
+import unicodedata
+from dataclasses import replace
+from functools import cache
+from itertools import permutations
+from typing import Any
+
+from recipe.graph import Graph
+from recipe.labels import fitting_relations, with_types
+from recipe.shapes import has_shape, is_within
+from recipe.vocabulary import read_toml
+from watchog.cells import present_values
+from watchog.table import Relation, Table
+
+_RULES = "data/header_rules.toml"
+
+
+@cache
+def header_words(header: str) -> str:
+    """A header as the rules read it: `unitPrice (%)` is `unit price percent`."""
+    text = unicodedata.normalize("NFKC", header).replace("(s)", "")
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[a-z]{3})(?=\d)", " ", text).lower()
+    return " ".join(re.findall(r"[^\W_]+", text.replace("%", " percent ").replace("#", " no ")))
+
+
+def label_from_headers(table: Table, source: str, graph: Graph) -> Table:
+    guesses = {i: guess_types(table, i, source, graph) for i in range(len(table.columns))}
+    return relate_from_headers(with_types(table, guesses), source)
+
+
+def guess_types(table: Table, index: int, source: str, graph: Graph) -> list[str]:
+    """The types that a column may have: none, where the rules cannot tell."""
+    values = present_values(table.columns[index])
+    if len(values) < 2 or table.headers is None:
+        return []
+    headers = [header_words(header) for header in table.headers]
+    if source != "wikipedia":
+        return _apply_rules(headers.pop(index), headers, values, source, graph)
+
+    voted, share = graph.vote(values)
+    values = [re.sub(r" \([^()]*\)$", "", value) for value in values]
+    types = _apply_rules(headers.pop(index), headers, values, source, graph)
+    if voted in types or (not types and share >= 0.5 and voted and has_shape(values, "work")):
+        return [voted]
+    # A solo artist is a person too, so that is no contradiction.
+    return types if voted is None or types == ["music_artist"] else []
+
+
+def _apply_rules(
+    header: str, others: list[str], values: list[str], source: str, graph: Graph
+) -> list[str]:
+    for rule in _rules_for(header, source):
+        if (
+            has_shape(values, rule["shape"])
+            and len(set(values)) >= rule.get("distinct", 1)
+            and ("within" not in rule or is_within(values, *rule["within"]))
+            and ("beside" not in rule or any(re.search(rule["beside"], h) for h in others))
+            and ("names" not in rule or graph.names_people(values))
+        ):
+            return str(rule["types"]).split()
+    return []
+
+
+@cache
+def _rules_for(header: str, source: str) -> list[dict[str, Any]]:
+    return [rule for pattern, rule in _compiled_rules(source) if pattern.search(header)]
+
+
+@cache
+def _compiled_rules(source: str) -> list[tuple[re.Pattern[str], dict[str, Any]]]:
+    return [
+        (re.compile(rf"\b(?:{rule['header']})(?: \d+)?$" if "header" in rule else ""), rule)
+        for rule in read_toml(_RULES)["rules"]
+        if rule.get("only", source) == source
+    ]
+
+
+def relate_from_headers(table: Table, source: str) -> Table:
+    """Add the relations that the types and headers of a table's columns make evident."""
+    headers = [header_words(header) for header in table.headers or []]
+    fitting: dict[str, list[tuple[int, int]]] = {}
+    for pair in permutations(table.types, 2):
+        for relation in fitting_relations(table, *pair):
+            fitting.setdefault(relation, []).append(pair)
+
+    relations: dict[frozenset[int], Relation] = {}
+    for rule in read_toml(_RULES)["pairs"]:
+        if rule["relation"] not in fitting or rule.get("only", source) != source:
+            continue
+        if "unless" in rule and any(re.match(rule["unless"], header) for header in headers):
+            continue
+        pairs = [
+            (subject, object_)
+            for subject, object_ in fitting[rule["relation"]]
+            if re.fullmatch(rule.get("subject", ".*"), headers[subject])
+            and re.fullmatch(rule.get("object", ".*"), headers[object_])
+        ]
+        if len(pairs) == 1:
+            relations.setdefault(frozenset(pairs[0]), Relation(*pairs[0], rule["relation"]))
+    return replace(table, relations=list(relations.values()))

@@ -1,0 +1,59 @@
+"""Labelled data sets, with their labels carried over to the vocabulary."""
+
+import re
+from dataclasses import replace
+
+from recipe.graph import Graph
+from recipe.headers import guess_types, relate_from_headers
+from recipe.labels import fitting_relations, with_types
+from recipe.shapes import has_shape
+from recipe.vocabulary import read_toml
+from watchog.cells import present_values
+from watchog.table import OTHER, PAGE, Relation, Table
+
+_MAPS = "data/label_maps.toml"
+
+
+def map_labels(table: Table, source: str) -> Table:
+    """Translate a table's labels through `label_maps.toml`, dropping those that have no entry."""
+
+    def look_up(section: str, label: str) -> list[str]:
+        entries = read_toml(_MAPS)[section].get(source, {})
+        return str(entries.get(re.sub(r" \([PQ]\d+\)$", "", label), "")).split()
+
+    pairs = [relation for relation in table.relations if PAGE not in relation[:2]]
+    stated = [(0, look_up("subject_types", table.id.removeprefix(f"{source}:").split("_")[0]))]
+    stated += [(object_, look_up("object_types", label)) for _, object_, label in pairs]
+    stated += [(i, look_up("types", label)) for i in table.types for label in table.types[i]]
+    typed = with_types(table, {i: n for i, n in stated if _is_plausible(table.columns[i], n)})
+
+    relations = {
+        frozenset(pair): Relation(*pair, name)
+        for subject, object_, label in pairs
+        for name in look_up("relations", label)
+        for pair in ((object_, subject), (subject, object_))
+        if name in fitting_relations(typed, *pair)
+    }
+    return replace(typed, relations=list(relations.values()), unrelated=[], evidence=[])
+
+
+def _is_plausible(column: list[str], types: list[str]) -> bool:
+    shape = read_toml(_MAPS)["shapes"].get(" ".join(types), "text")
+    return bool(types) and has_shape(present_values(column), shape)
+
+
+def widen_opendata(table: Table, everyday: set[str], graph: Graph) -> Table:
+    """Open data's `other` says only "no everyday type": spell out what it leaves possible.
+
+    The header rules narrow that where they can, and label columns that the source left out.
+    """
+    rest = [name for name in read_toml("vocabulary.toml")["types"] if name not in everyday]
+    candidates = {}
+    for i in range(len(table.columns)):
+        stated = table.types.get(i, [])
+        guess = guess_types(table, i, "opendata", graph)
+        if stated == [OTHER]:
+            candidates[i] = [name for name in guess if name not in everyday] or [*rest, OTHER]
+        else:
+            candidates[i] = stated or guess
+    return relate_from_headers(with_types(table, candidates), "opendata")
