@@ -1,0 +1,211 @@
+"""A knowledge graph over Wikipedia titles, held in DuckDB on disk."""
+
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from logging import getLogger
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from watchog.errors import UsageError
+from watchog.read.failures import OnError, first_line
+from watchog.wiki.rules import Rules, compiled
+from watchog.wiki.statements import TYPE, Statement, read_statements
+from watchog.wiki.streams import StrPath, as_paths
+
+logger = getLogger(__name__)
+
+MEMORY_LIMIT = "2GB"
+"""Past this, DuckDB spills joins to the temporary folder."""
+
+
+class Database:
+    """A scratch DuckDB database."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.connection = duckdb.connect(
+            folder / "scratch.duckdb",
+            config={"memory_limit": MEMORY_LIMIT, "autoinstall_known_extensions": False},
+        )
+        self.run("SET enable_progress_bar = false; SET preserve_insertion_order = false")
+
+    def run(self, sql: str, *parameters: object) -> None:
+        self.connection.execute(sql, parameters)
+
+    def rows(self, sql: str) -> Iterator[tuple[Any, ...]]:
+        cursor = self.connection.cursor().execute(sql)
+        while batch := cursor.fetchmany(2048):
+            yield from batch
+
+    def load(self, name: str, rows: Iterable[Sequence[str]], **columns: str) -> None:
+        """Make a table from rows whose fields hold no tab or line break."""
+        path = self.folder / f"{name}.tsv"
+        with open(path, "w", encoding="utf-8", errors="replace", newline="") as file:
+            file.writelines("\t".join(row) + "\n" for row in rows)
+        self.load_file(name, path, **columns)
+
+    def load_file(self, name: str, path: StrPath, **columns: str) -> None:
+        """Make a table from a TSV file with no quoting, and delete the file."""
+        self.run(
+            f"""CREATE OR REPLACE TABLE {name} AS FROM read_csv(?, columns = ?, delim = '\t',
+                quote = '', escape = '', header = false, auto_detect = false)""",
+            str(path),
+            columns,
+        )
+        Path(path).unlink()
+
+
+@contextmanager
+def scratch_database() -> Iterator[Database]:
+    with tempfile.TemporaryDirectory(prefix="watchog-") as folder:
+        database = Database(Path(folder))
+        with database.connection:
+            yield database
+
+
+@dataclass(frozen=True)
+class Graph:
+    """The tables `facts(subject, relation, object)`, `kinds(entity, kind)` and `redirects`."""
+
+    database: Database
+    rules: Rules
+
+    def facts(self) -> Iterator[tuple[str, str, str]]:
+        return self.database.rows("FROM facts ORDER BY ALL")
+
+    def add_kinds_by_name(self, entities: str) -> None:
+        """Add the kinds that names give away, for the query `entities`."""
+        self.database.run(f"CREATE OR REPLACE TABLE named AS SELECT DISTINCT * FROM ({entities})")
+        for name, kind in self.rules.kinds.items():
+            if not kind.names:
+                continue
+            try:
+                self.database.run(
+                    "INSERT INTO kinds FROM named SELECT *, ? WHERE regexp_full_match(entity, ?)",
+                    name,
+                    kind.names,
+                )
+            except duckdb.InvalidInputException as error:
+                raise UsageError(f"The names of kind '{name}': {first_line(error)}.") from error
+        self.database.run(_ADD_BROADER_KINDS)
+
+
+@contextmanager
+def open_graph(
+    paths: StrPath | Iterable[StrPath],
+    entity_types: StrPath | Iterable[StrPath],
+    rules: Rules,
+    on_error: OnError = None,
+) -> Iterator[Graph]:
+    """Merge graph files, and map their properties to the relations of `rules`."""
+    files = [(p, False) for p in as_paths(paths)] + [(p, True) for p in as_paths(entity_types)]
+    statements = (
+        statement
+        for path, types_only in files
+        for statement in read_statements(path, rules, on_error, types_only=types_only)
+    )
+    with scratch_database() as database:
+        graph = Graph(database, rules)
+        database.load("statements", _with_kinds(statements, rules), s="TEXT", p="TEXT", o="TEXT")
+        _load_rules(database, rules)
+        database.run(_FOLLOW_PATHS)
+        graph.add_kinds_by_name(f"SELECT checked AS entity FROM ({_TO_CHECK})")
+        [(untyped,)] = database.rows(
+            f"SELECT count(*) FROM ({_TO_CHECK}) ANTI JOIN kinds ON checked = entity"
+        )
+        if untyped:
+            logger.info("Left out %d statements about entities of no known kind.", untyped)
+        database.run(_KEEP_FACTS)
+        yield graph
+
+
+def _with_kinds(statements: Iterable[Statement], rules: Rules) -> Iterator[Statement]:
+    """Replace each type by the kinds that it implies. A kind's own name is a type too."""
+    patterns = {
+        name: compiled("|".join(filter(None, [re.escape(name), kind.types])))
+        for name, kind in rules.kinds.items()
+    }
+
+    @cache
+    def kinds_of(type_: str) -> list[str]:
+        return [name for name, pattern in patterns.items() if pattern.fullmatch(type_)]
+
+    for statement in statements:
+        if statement[1] == TYPE:
+            for kind in kinds_of(statement[2]):
+                yield statement[0], TYPE, kind
+        else:
+            yield statement
+
+
+def _load_rules(database: Database, rules: Rules) -> None:
+    # A relation's own name is a path, as in TSV files. Freebase's properties need no check.
+    paths = [
+        (name, *path.partition("/")[::2], "" if "fb:" in path or path == name else spec.check)
+        for name, spec in rules.relations.items()
+        for path in [name, *spec.paths]
+    ]
+    database.load("paths", paths, relation="TEXT", step1="TEXT", step2="TEXT", side="TEXT")
+    database.load(
+        "relations",
+        [(n, s.subject, s.object, str(s.symmetric)) for n, s in rules.relations.items()],
+        relation="TEXT",
+        subject_kind="TEXT",
+        object_kind="TEXT",
+        both_ways="BOOLEAN",
+    )
+    broader = [(name, kind.within) for name, kind in rules.kinds.items() if kind.within]
+    database.load("broader", broader, kind="TEXT", broad="TEXT")
+
+
+_FOLLOW_PATHS = """
+CREATE TABLE redirects AS
+    SELECT s AS alias, min(o) AS target FROM statements WHERE p = 'redirect' GROUP BY s;
+CREATE TABLE titles AS
+    FROM redirects UNION ALL
+    SELECT s, min(coalesce(target, o)) FROM statements LEFT JOIN redirects ON o = alias
+    WHERE p = 'title' AND s LIKE '#%' GROUP BY s;
+CREATE TABLE kinds AS
+    SELECT DISTINCT coalesce(target, s) AS entity, o AS kind
+    FROM statements LEFT JOIN titles ON s = alias WHERE p = 'type' AND entity NOT LIKE '#%';
+CREATE VIEW steps AS FROM statements UNION ALL SELECT o, '^' || p, s FROM statements;
+CREATE TABLE found AS
+    WITH ends AS (
+        SELECT s, relation, o, side FROM steps JOIN paths ON p = step1 WHERE step2 IS NULL
+        UNION ALL
+        SELECT a.s, relation, b.o, side FROM paths
+        JOIN steps a ON a.p = step1 JOIN steps b ON b.p = step2 AND a.o = b.s
+    )
+    SELECT coalesce(a.target, s) AS subject, relation, coalesce(b.target, o) AS object, side
+    FROM ends LEFT JOIN titles a ON s = a.alias LEFT JOIN titles b ON o = b.alias
+    WHERE subject NOT LIKE '#%' AND object NOT LIKE '#%' AND subject <> object;
+"""
+
+_TO_CHECK = """
+SELECT subject, relation, object, if(side = 'subject', subject, object) AS checked,
+    if(side = 'subject', subject_kind, object_kind) AS needed
+FROM found JOIN relations USING (relation) WHERE side IS NOT NULL
+"""
+
+_KEEP_FACTS = f"""
+CREATE TABLE facts AS
+    WITH kept AS (
+        SELECT subject, relation, object FROM found WHERE side IS NULL UNION ALL
+        SELECT subject, relation, object FROM ({_TO_CHECK})
+        SEMI JOIN kinds ON checked = entity AND needed = kind
+    )
+    FROM kept UNION
+    SELECT object, relation, subject FROM kept JOIN relations USING (relation) WHERE both_ways;
+DROP VIEW steps; DROP TABLE statements; DROP TABLE found; DROP TABLE titles;
+"""
+
+_ADD_BROADER_KINDS = """
+CREATE OR REPLACE TABLE kinds AS
+    FROM kinds UNION SELECT entity, broad FROM kinds JOIN broader USING (kind)
+"""

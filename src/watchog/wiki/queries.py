@@ -1,0 +1,138 @@
+"""Running the queries (section 3.1 of the paper) on a table."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from watchog.table import PAGE, Relation
+from watchog.wiki.literals import holds_literals
+from watchog.wiki.profile import Profile
+from watchog.wiki.rules import PAGE_SUBJECT, Conditions, Query, compiled
+
+_HEADER_PARTS = re.compile(r" ?[/,&] ?| (?:or|and) ")
+
+
+class Hit(NamedTuple):
+    relation: Relation
+    query: str
+    page_subject: str | None
+    """The entity that a page such as "List of Yale University alumni" is about."""
+    ticked: int | None
+    """The column whose ticks say in which rows the relation holds."""
+
+
+class Matcher:
+    """Queries, indexed by the headers that they accept."""
+
+    def __init__(self, queries: Iterable[Query]) -> None:
+        self.queries = list(queries)
+        self._by_pattern: dict[str, list[int]] = defaultdict(list)
+        for number, query in enumerate(self.queries):
+            self._by_pattern[query.subject].append(number)
+        self._patterns = {p for query in self.queries for p in (query.subject, query.object)}
+        self._accepted_by = lru_cache(maxsize=1 << 16)(self._patterns_that_accept)
+
+    def hits(self, profile: Profile) -> Iterator[Hit]:
+        columns: dict[str, list[int]] = defaultdict(list, {PAGE_SUBJECT: [PAGE]})
+        for column, header in enumerate(profile.headers):
+            for pattern in self._accepted_by(header):
+                columns[pattern].append(column)
+        for number in sorted(n for pattern in columns for n in self._by_pattern.get(pattern, ())):
+            query = self.queries[number]
+            if query.object in columns:
+                yield from _run(query, profile, columns[query.subject], columns[query.object])
+
+    def _patterns_that_accept(self, header: str) -> list[str]:
+        return [p for p in self._patterns - {PAGE_SUBJECT} if _accepts(p, header)]
+
+
+def _run(query: Query, profile: Profile, subjects: list[int], objects: list[int]) -> Iterator[Hit]:
+    if not all(_context_tests(query, profile)) or any(_context_tests(query.unless, profile)):
+        return
+    ticks = [
+        column
+        for column, header in enumerate(profile.headers)
+        if query.ticked and _accepts(query.ticked, header) and profile.holds_ticks(column)
+    ]
+    if query.ticked and not ticks:
+        return
+    value = profile.rules.relations[query.relation].value
+    subjects = [
+        column
+        for column in subjects
+        if profile.holds_names(column)
+        and _is_of_kind(profile, column, query.subject_kind, query.unless.subject_kind)
+    ]
+    objects = [
+        column
+        for column in objects
+        if (holds_literals(profile, column, value) if value else profile.holds_names(column))
+        and _is_of_kind(profile, column, query.object_kind, query.unless.object_kind)
+    ]
+    title = _find(query.title, profile.texts["title"]) if query.title else None
+    page_subject = title.groupdict().get("page") if title else None
+    for pair in _pairs(query, subjects, objects):
+        if query.header and not _has_other_header(query.header, profile, pair):
+            continue
+        if query.unless.header and _has_other_header(query.unless.header, profile, pair):
+            continue
+        yield Hit(
+            Relation(*pair, query.relation), query.name, page_subject, next(iter(ticks), None)
+        )
+
+
+def _pairs(query: Query, subjects: list[int], objects: list[int]) -> list[tuple[int, int]]:
+    pairs = [(s, o) for s in (subjects[:1] if query.first else subjects) for o in objects if s != o]
+    if query.object_is:
+        return [(s, o) for s, o in pairs if o - s == (1 if query.object_is == "next" else -1)]
+    if not query.nearest:
+        return pairs
+    # For each column at the other end, keep the nearest; of two as near, the left one.
+    end = 0 if query.nearest == "subject" else 1
+    nearest: dict[int, tuple[int, int]] = {}
+    for pair in sorted(pairs, key=lambda pair: (abs(pair[0] - pair[1]), pair[end])):
+        nearest.setdefault(pair[1 - end], pair)
+    return sorted(nearest.values())
+
+
+def _context_tests(conditions: Conditions, profile: Profile) -> Iterator[bool]:
+    for name, text in profile.texts.items():
+        if pattern := getattr(conditions, name):
+            yield _find(pattern, text) is not None
+    if conditions.cells:
+        found = [_find(conditions.cells, row) is not None for row in profile.row_texts]
+        yield 2 * sum(found) > len(found)
+
+
+def _is_of_kind(profile: Profile, column: int, wanted: str, unwanted: str) -> bool:
+    if unwanted and profile.is_mostly(column, unwanted):
+        return False
+    return not wanted or profile.looks_like(column, wanted)
+
+
+def _has_other_header(pattern: str, profile: Profile, pair: tuple[int, int]) -> bool:
+    return any(
+        _accepts(pattern, header) for i, header in enumerate(profile.headers) if i not in pair
+    )
+
+
+@lru_cache(maxsize=1 << 17)
+def _accepts(pattern: str, header: str) -> bool:
+    """Whether the header or one of its parts (`City/Town`) is the pattern, or its plural."""
+    return any(map(compiled(f"(?:{pattern})s?").fullmatch, _parts(header)))
+
+
+@lru_cache(maxsize=1 << 10)
+def _parts(header: str) -> set[str]:
+    return {header, *_HEADER_PARTS.split(header)}
+
+
+def _find(pattern: str, text: str) -> re.Match[str] | None:
+    return _as_words(pattern).search(text)
+
+
+@cache
+def _as_words(pattern: str) -> re.Pattern[str]:
+    return compiled(rf"(?<!\w)(?:{pattern})(?!\w)")

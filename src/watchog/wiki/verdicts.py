@@ -1,0 +1,172 @@
+"""Judging annotations: drawing a sample, and estimating accuracy from verdicts (Table 1)."""
+
+import json
+import math
+import random
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from watchog.errors import WatchogError
+from watchog.output import replacing
+from watchog.table import PAGE, Relation, Table
+from watchog.wiki.streams import StrPath, open_dump
+
+VERDICTS_VERSION = 1
+EXAMPLE_ROWS = 5
+
+Verdicts = dict[tuple[str, Relation], bool]
+"""Whether each judged annotation is right, by its table's id and its relation."""
+
+
+@dataclass
+class Estimate:
+    """One relation's annotations by one method."""
+
+    relation: str
+    method: str
+    tables: int = 0
+    annotations: int = 0
+    judged: int = 0
+    correct: int = 0
+
+    @property
+    def accuracy(self) -> float | None:
+        return self.correct / self.judged if self.judged else None
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return wilson_interval(self.correct, self.judged)
+
+
+def wilson_interval(correct: int, judged: int, z: float = 1.96) -> tuple[float, float]:
+    """The 95% score interval of a proportion."""
+    if not judged:
+        return 0.0, 1.0
+    centre = correct + z**2 / 2
+    spread = z * math.sqrt(correct * (judged - correct) / judged + z**2 / 4)
+    return max(0.0, (centre - spread) / (judged + z**2)), min(
+        1.0, (centre + spread) / (judged + z**2)
+    )
+
+
+def read_verdicts(paths: Iterable[StrPath]) -> Verdicts:
+    """The lines whose `correct` is true or false. A later verdict replaces an earlier one."""
+    verdicts: Verdicts = {}
+    for path in map(Path, paths):
+        with open_dump(path, None) as file:
+            for number, line in enumerate(file, start=1):
+                if line.strip():
+                    verdicts |= _parse_verdict(line, f"{path}, line {number}")
+    return verdicts
+
+
+def _parse_verdict(line: bytes, place: str) -> Verdicts:
+    try:
+        entry = json.loads(line)
+    except ValueError:
+        entry = None
+    match entry:
+        case {"version": int(version)} if version > VERDICTS_VERSION:
+            raise WatchogError(f"{place}: verdicts version {version} needs a newer Watchog.")
+        case {
+            "id": str(id_),
+            "relation": [int(subject), int(object_), str(label)],
+            "correct": True | False | None as correct,
+        }:
+            return {} if correct is None else {(id_, Relation(subject, object_, label)): correct}
+    raise WatchogError(
+        f"{place}: a verdict is a JSON object with 'id', 'relation', "
+        "and 'correct' as true, false or null."
+    )
+
+
+def draw_sample(
+    tables: Iterable[Table], size: int = 20, verdicts: Verdicts | None = None, seed: int = 0
+) -> list[dict[str, Any]]:
+    """Up to `size` unjudged annotations of each relation and method, drawn uniformly."""
+    rng = random.Random(seed)
+    drawn: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
+    seen: dict[tuple[str, str], int] = defaultdict(int)
+    for table in tables:
+        for relation, method in _annotations(table):
+            if verdicts and (table.id, relation) in verdicts:
+                continue
+            group = relation.label, method
+            seen[group] += 1
+            if seen[group] <= size:
+                drawn[group].append(_question(table, relation, method))
+            elif (place := rng.randrange(seen[group])) < size:
+                drawn[group][place] = _question(table, relation, method)
+    return [question for group in sorted(drawn) for question in drawn[group]]
+
+
+def write_sample(
+    questions: list[dict[str, Any]], path: StrPath, *, overwrite: bool = False
+) -> None:
+    lines = "".join(json.dumps(question, ensure_ascii=False) + "\n" for question in questions)
+    with replacing(Path(path), overwrite=overwrite) as draft:
+        draft.write_text(lines, encoding="utf-8", errors="backslashreplace")
+
+
+def estimate_accuracy(tables: Iterable[Table], verdicts: Verdicts) -> list[Estimate]:
+    estimates: dict[tuple[str, str], Estimate] = {}
+    for table in tables:
+        groups = set()
+        for relation, method in _annotations(table):
+            groups.add(group := (relation.label, method))
+            estimate = estimates.setdefault(group, Estimate(*group))
+            estimate.annotations += 1
+            if (correct := verdicts.get((table.id, relation))) is not None:
+                estimate.judged += 1
+                estimate.correct += correct
+        for group in groups:
+            estimates[group].tables += 1
+    return [estimates[group] for group in sorted(estimates)]
+
+
+def statistics_rows(estimates: list[Estimate]) -> list[list[str]]:
+    """The estimates as text, under a header row."""
+    return [
+        ["Relation", "Method", "Tables", "Annotations", "Judged", "Accuracy (95% interval)"]
+    ] + [
+        [
+            *(each.relation, each.method),
+            *(f"{count:,}" for count in (each.tables, each.annotations, each.judged)),
+            "{:.2f} ({:.2f} to {:.2f})".format(each.accuracy, *each.interval)
+            if each.judged
+            else "",
+        ]
+        for each in estimates
+    ]
+
+
+def _annotations(table: Table) -> Iterator[tuple[Relation, str]]:
+    for relation, evidence in with_evidence(table):
+        yield relation, str(evidence.get("method", "given"))
+
+
+def with_evidence(table: Table) -> Iterator[tuple[Relation, dict[str, Any]]]:
+    for position, relation in enumerate(table.relations):
+        evidence = table.evidence[position] if table.evidence else None
+        yield relation, evidence if isinstance(evidence, dict) else {}
+
+
+def _question(table: Table, relation: Relation, method: str) -> dict[str, Any]:
+    title = table.context.page_title
+    headers = table.headers or [""] * len(table.columns)
+    ends = [[title] * EXAMPLE_ROWS if i == PAGE else table.columns[i] for i in relation[:2]]
+    return {
+        "correct": None,
+        "relation": relation,
+        "between": ["(the page)" if i == PAGE else headers[i] for i in relation[:2]],
+        "examples": list(zip(ends[0][:EXAMPLE_ROWS], ends[1], strict=False)),
+        "page_title": title,
+        "section_title": table.context.section_title,
+        "headers": headers,
+        "method": method,
+        "id": table.id,
+        "version": VERDICTS_VERSION,
+    }
