@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from recipe.generated.pools import collect_pools
 from recipe.generated.tables import generate_tables
-from recipe.graph import Graph, strip_bracket
-from recipe.headers import label_from_headers
-from recipe.labels import MAX_ROWS, read_tables, sample_rows, select_balanced, with_unrelated
+from recipe.graph import Graph, plain_name
+from recipe.headers import label_from_headers, with_unrelated
+from recipe.labels import MAX_ROWS, read_tables, sample_rows, select_balanced
 from recipe.mapped import map_labels, widen_opendata
 from watchog.table import OTHER, Table
 
@@ -51,7 +51,7 @@ COLUMN_BUDGETS = {
     "viznet": 3_500,
     "wikitable-types": 500,
     "wikidata": 4_500,
-    "generated": 50_000,
+    "generated": 55_000,
 }
 """The most columns that each source gives, for training and validation together."""
 
@@ -66,7 +66,7 @@ def build_corpus(data: Path, seed: int = 0) -> tuple[list[Table], list[Table]]:
     """The training tables and the validation tables, from the data folder."""
     rng = random.Random(seed)
     graph = Graph.load(data)
-    training, validation = _opendata(data, graph)
+    training, validation = _opendata(data, graph, rng)
     repeats = [repeat for table in training for repeat in _resample(table, rng)]
 
     for source, tables in _labelled_sources(data, graph, rng):
@@ -90,15 +90,16 @@ def build_corpus(data: Path, seed: int = 0) -> tuple[list[Table], list[Table]]:
     )
 
 
-def _opendata(data: Path, graph: Graph) -> tuple[list[Table], list[Table]]:
+def _opendata(data: Path, graph: Graph, rng: random.Random) -> tuple[list[Table], list[Table]]:
     training, validation = (
         read_tables(data, f"opendata/{split}", "opendata") for split in ("train", "valid")
     )
     everyday = {names[0] for table in training for names in table.types.values()} - {OTHER}
-    return (
-        [widen_opendata(table, everyday, graph) for table in training],
-        [widen_opendata(table, everyday, graph) for table in validation],
-    )
+
+    def prepare(tables: list[Table]) -> list[Table]:
+        return [sample_rows(widen_opendata(t, everyday, graph), MAX_ROWS, rng) for t in tables]
+
+    return prepare(training), prepare(validation)
 
 
 def _resample(table: Table, rng: random.Random) -> Iterator[Table]:
@@ -134,6 +135,6 @@ def _labelled_sources(
 
 def _unlink(table: Table, rng: random.Random) -> Table:
     """A linked cell holds its page's title, whose bracket would give the type away."""
-    if rng.random() < 0.1:
+    if rng.random() < 0.05:
         return table
-    return replace(table, columns=[list(map(strip_bracket, column)) for column in table.columns])
+    return replace(table, columns=[list(map(plain_name, column)) for column in table.columns])

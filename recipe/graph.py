@@ -12,9 +12,9 @@ from recipe.vocabulary import read_toml
 _BRACKET = re.compile(r"(?<=\S) \((?:[^()]* )?([^() ]*[a-z]{3})\)$")
 
 
-def strip_bracket(title: str) -> str:
+def plain_name(title: str) -> str:
     """`Heat (1995 film)` as a person would write it: `Heat`."""
-    return _BRACKET.sub("", title) if title.endswith(")") else title
+    return _BRACKET.sub("", title) if title.endswith(")") else title.removesuffix(" language")
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """Labels for unlabelled tables, from their headers, checked against their values."""
 
+import random
 import re
 import unicodedata
 from dataclasses import replace
 from functools import cache
-from itertools import permutations
+from itertools import combinations, permutations
 from typing import Any
 
 from recipe.graph import Graph
@@ -42,8 +43,11 @@ def guess_types(table: Table, index: int, source: str, graph: Graph) -> list[str
     voted, share = graph.vote(values)
     values = [re.sub(r" \([^()]*\)$", "", value) for value in values]
     types = _apply_rules(headers.pop(index), headers, values, source, graph)
-    if voted in types or (not types and share >= 0.5 and voted and has_shape(values, "work")):
+    if voted and not types and share >= 0.5 and has_shape(values, "work"):
         return [voted]
+    # The graph calls every brand a company, so it cannot settle that question.
+    if voted in types:
+        return types if "brand" in types else [voted]
     # A solo artist is a person too, so that is no contradiction.
     return types if voted is None or types == ["music_artist"] else []
 
@@ -96,7 +100,33 @@ def relate_from_headers(table: Table, source: str) -> Table:
             for subject, object_ in fitting[rule["relation"]]
             if re.fullmatch(rule.get("subject", ".*"), headers[subject])
             and re.fullmatch(rule.get("object", ".*"), headers[object_])
+            and has_shape(present_values(table.columns[subject]), rule.get("subject_shape", "text"))
         ]
         if len(pairs) == 1:
             relations.setdefault(frozenset(pairs[0]), Relation(*pairs[0], rule["relation"]))
     return replace(table, relations=list(relations.values()))
+
+
+def with_unrelated(table: Table, rng: random.Random) -> Table:
+    """List as unrelated some pairs of columns whose types or headers rule out every relation."""
+    signs = read_toml(_RULES)["signs"]
+    headers = [header_words(header) for header in table.headers or []]
+    related = {frozenset(relation[:2]) for relation in table.relations}
+
+    def is_ruled_out(relation: str, *pair: int) -> bool:
+        return (
+            bool(headers)
+            and relation in signs
+            and all(headers[i] and not re.search(signs[relation], headers[i]) for i in pair)
+        )
+
+    by_types, by_headers = [], []
+    for a, b in combinations(sorted(table.types), 2):
+        fitting = fitting_relations(table, a, b) + fitting_relations(table, b, a)
+        if not fitting:
+            by_types.append((a, b))
+        elif {a, b} not in related and all(is_ruled_out(name, a, b) for name in fitting):
+            by_headers.append((a, b))
+    most = len(table.types)
+    sample = [rng.sample(pairs, min(len(pairs), most)) for pairs in (by_headers, by_types)]
+    return replace(table, unrelated=sample[0] + sample[1])

@@ -5,7 +5,6 @@ import random
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import combinations
 from pathlib import Path
 
 from recipe.vocabulary import relations_by_types
@@ -36,16 +35,6 @@ def fitting_relations(table: Table, subject: int, object_: int) -> list[str]:
     if subject not in table.types or object_ not in table.types:
         return []
     return relations_by_types().get((table.types[subject][0], table.types[object_][0]), [])
-
-
-def with_unrelated(table: Table, rng: random.Random) -> Table:
-    """List as unrelated some pairs of columns whose types no relation can join."""
-    pairs = [
-        (a, b)
-        for a, b in combinations(sorted(table.types), 2)
-        if not fitting_relations(table, a, b) and not fitting_relations(table, b, a)
-    ]
-    return replace(table, unrelated=rng.sample(pairs, min(len(pairs), len(table.types))))
 
 
 def sample_rows(table: Table, n_rows: int, rng: random.Random) -> Table:

@@ -19,7 +19,7 @@ def map_labels(table: Table, source: str) -> Table:
 
     def look_up(section: str, label: str) -> list[str]:
         entries = read_toml(_MAPS)[section].get(source, {})
-        return str(entries.get(re.sub(r" \([PQ]\d+\)$", "", label), "")).split()
+        return str(entries.get(_bare(label), "")).split()
 
     pairs = [relation for relation in table.relations if PAGE not in relation[:2]]
     stated = [(0, look_up("subject_types", table.id.removeprefix(f"{source}:").split("_")[0]))]
@@ -27,14 +27,19 @@ def map_labels(table: Table, source: str) -> Table:
     stated += [(i, look_up("types", label)) for i in table.types for label in table.types[i]]
     typed = with_types(table, {i: n for i, n in stated if _is_plausible(table.columns[i], n)})
 
-    relations = {
-        frozenset(pair): Relation(*pair, name)
-        for subject, object_, label in pairs
-        for name in look_up("relations", label)
-        for pair in ((object_, subject), (subject, object_))
-        if name in fitting_relations(typed, *pair)
-    }
+    relations = {}
+    for subject, object_, label in pairs:
+        if _bare(label) in read_toml(_MAPS)["reversed_labels"]:
+            subject, object_ = object_, subject
+        for name in look_up("relations", label):
+            if name in fitting_relations(typed, subject, object_):
+                relations[frozenset((subject, object_))] = Relation(subject, object_, name)
     return replace(typed, relations=list(relations.values()), unrelated=[], evidence=[])
+
+
+def _bare(label: str) -> str:
+    """A label without its Wikidata number."""
+    return re.sub(r" \([PQ]\d+\)$", "", label)
 
 
 def _is_plausible(column: list[str], types: list[str]) -> bool:
@@ -49,11 +54,15 @@ def widen_opendata(table: Table, everyday: set[str], graph: Graph) -> Table:
     """
     rest = [name for name in read_toml("vocabulary.toml")["types"] if name not in everyday]
     candidates = {}
-    for i in range(len(table.columns)):
-        stated = table.types.get(i, [])
+    for i, header in enumerate(table.headers or []):
+        stated = [] if header in read_toml(_MAPS)["mislabelled_headers"] else table.types.get(i, [])
         guess = guess_types(table, i, "opendata", graph)
-        if stated == [OTHER]:
-            candidates[i] = [name for name in guess if name not in everyday] or [*rest, OTHER]
-        else:
+        values = present_values(table.columns[i])
+        if stated != [OTHER]:
             candidates[i] = stated or guess
+        elif guess:
+            # Where the rules see only an everyday type, the column is disputed: no label.
+            candidates[i] = [name for name in guess if name not in everyday]
+        elif not (has_shape(values, "person") and graph.names_people(values)):
+            candidates[i] = [*rest, OTHER]
     return relate_from_headers(with_types(table, candidates), "opendata")

@@ -29,12 +29,14 @@ def has_shape(values: list[str], shape: str) -> bool:
 
 
 def is_within(values: list[str], low: float, high: float) -> bool:
-    numbers = [float(value) for value in values if re.fullmatch(r"-?\d+(\.\d+)?", value)]
-    return all(low <= number <= high for number in numbers)
+    plain = (value.replace(",", "") for value in values)
+    return all(low <= float(n) <= high for n in plain if re.fullmatch(r"[-+]?\d*\.?\d+", n))
 
 
 @cache
 def _test(shape: str) -> Callable[[str], object]:
+    if shape == "country_name":
+        return lambda value: len(value) > 3 and _test("country")(value)
     if shape in ("country", "language"):
         names = {name.lower() for name in _countries()} if shape == "country" else _languages()
         return lambda value: value.lower().removesuffix(" language") in names

@@ -1,14 +1,18 @@
 """Real values for generated tables to draw on, where no library can make them up."""
 
+import re
 import zlib
 from collections import defaultdict
 
-from recipe.graph import Graph, strip_bracket
+from recipe.graph import Graph
 from watchog.cells import present_values
 from watchog.table import Table
 
 Pools = dict[str, list[list[str]]]
 """Columns of real values, by type or by role in the graph (`director-film.subject`)."""
+
+_STRAY = re.compile(r"\d{4}|district|League|^List of|^H(im|er)self$")
+"""Seasons, constituencies and the like, which the graph often has in place of a person or team."""
 
 
 def collect_pools(tables: list[Table], graph: Graph, *, held_out: bool) -> Pools:
@@ -23,12 +27,13 @@ def collect_pools(tables: list[Table], graph: Graph, *, held_out: bool) -> Pools
     typed: dict[str, list[str]] = defaultdict(list)
     for title, type_ in graph.types.items():
         typed[f"graph.{type_}"].append(title)
-    for name, titles in (graph.roles | typed).items():
+    for role, titles in (graph.roles | typed).items():
         part = [
-            strip_bracket(title)
+            name
             for title in titles[:: 1 + len(titles) // 20_000]
             if (zlib.crc32(title.encode()) % 8 == 0) == held_out
+            and not _STRAY.search(name := title.split(" (")[0])
         ]
         if len(set(part)) >= 3:
-            pools[name].append(part)
+            pools[role].append(part)
     return dict(pools)

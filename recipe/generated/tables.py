@@ -145,8 +145,8 @@ def _pair_labels(
     """The relations between fields, and some of the pairs that hold none."""
     links, unsure = load_links(), read_toml(_THEMES)["unsure"]
     if "person" not in names:
-        # With no full name in the table, the family name stands for the person.
-        names = ["person" if name == "family_name" else name for name in names]
+        # With no full name in the table, part of one stands for the person.
+        names = ["person" if n in ("family_name", "first_name_alone") else n for n in names]
     relations, unrelated = [], []
     for a, b in combinations(range(len(names)), 2):
         found = [

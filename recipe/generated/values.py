@@ -47,7 +47,9 @@ def _fill(pattern: str, draw: Draw) -> str:
     def expand(match: re.Match[str]) -> str:
         if match[1]:
             return str(draw.faker.format(match[1])).replace("\n", ", ")
-        return draw.rng.choice(match[2].split(";") if match[2] else _SYMBOLS[match[0]])
+        if match[2]:
+            return _fill(draw.rng.choice(match[2].split(";")), draw)
+        return draw.rng.choice(_SYMBOLS[match[0]])
 
     return _PLACEHOLDER.sub(expand, pattern)
 
