@@ -1,26 +1,47 @@
 """Watchog names each column's semantic type, and the relations between columns."""
 
+from contextlib import nullcontext
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from watchog.errors import WatchogError as WatchogError
+from watchog.errors import needs_extra
+
 if TYPE_CHECKING:
-    from watchog.errors import WatchogError as WatchogError
+    from watchog.annotation import Annotation as Annotation
+    from watchog.api import annotate as annotate
+    from watchog.evaluation import evaluate as evaluate
+    from watchog.learn.pretrain import pretrain as pretrain
+    from watchog.learn.train import train as train
+    from watchog.model.annotator import Annotator as Annotator
+    from watchog.read import ReadOptions as ReadOptions
     from watchog.read import read_tables as read_tables
+    from watchog.read import write_records as write_records
     from watchog.table import Table as Table
 
-# Imported on first use, so that annotating never pays for torch.
+# Each name's module and the extra that it needs. It is imported on first use, so that
+# annotating never pays for torch.
 _HOMES = {
-    "Table": "watchog.table",
-    "WatchogError": "watchog.errors",
-    "read_tables": "watchog.read",
+    "Annotation": ("annotation", None),
+    "Annotator": ("model.annotator", None),
+    "ReadOptions": ("read", None),
+    "Table": ("table", None),
+    "annotate": ("api", None),
+    "evaluate": ("evaluation", None),
+    "pretrain": ("learn.pretrain", "train"),
+    "read_tables": ("read", None),
+    "train": ("learn.train", "train"),
+    "write_records": ("read", None),
 }
 
 
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'watchog' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    module, extra = _HOMES[name]
+    with needs_extra(extra) if extra else nullcontext():
+        return getattr(import_module(f"watchog.{module}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted(_HOMES)
+    return sorted([*_HOMES, "WatchogError"])

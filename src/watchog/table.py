@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Self
 OTHER = "other"
 """The reserved label: none of the data set's own labels."""
 
+TASKS = ("types", "relations")
+
 PAGE = -1
 """The column index that stands for the subject of the page around the table."""
 
@@ -58,6 +60,15 @@ class Table:
         if self.sampled:
             return self.source_rows
         return max(map(len, self.columns), default=0)
+
+    def labels(self, task: str) -> dict[tuple[int, ...], list[str]]:
+        """For `types`, each labelled column's labels; for `relations`, each labelled pair's."""
+        if task == "types":
+            return {(column,): labels for column, labels in self.types.items()}
+        pairs: dict[tuple[int, ...], list[str]] = {}
+        for subject, object_, label in self.relations:
+            pairs.setdefault((subject, object_), []).append(label)
+        return pairs
 
     def without_headers(self) -> Self:
         return replace(self, headers=None)

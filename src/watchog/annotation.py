@@ -1,0 +1,87 @@
+"""What Watchog says about one table."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from watchog.cells import present_values
+from watchog.table import Table
+
+
+class Candidate(NamedTuple):
+    label: str
+    confidence: float
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnAnnotation:
+    index: int
+    header: str | None
+    type: str | None
+    """None where the model abstains."""
+    confidence: float
+    """The best candidate's."""
+    candidates: list[Candidate]
+    types: list[str] | None = None
+    """From a multi-label model, every label above the threshold."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "index": self.index,
+            "header": self.header,
+            "type": self.type,
+            "confidence": self.confidence,
+            "candidates": [candidate._asdict() for candidate in self.candidates],
+            **({} if self.types is None else {"types": self.types}),
+        }
+
+
+class RelationAnnotation(NamedTuple):
+    subject: int
+    object: int
+    relation: str
+    confidence: float
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    table: Table = field(repr=False, compare=False)
+    columns: list[ColumnAnnotation]
+    relations: list[RelationAnnotation]
+
+    @property
+    def id(self) -> str:
+        return self.table.id
+
+    def samples(self, column: int, count: int = 3) -> list[str]:
+        return list(dict.fromkeys(present_values(self.table.columns[column])))[:count]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `watchog annotate --format json` prints. It holds no cell values."""
+        return {
+            "id": self.id,
+            "n_rows": self.table.n_rows,
+            "columns": [column.to_dict() for column in self.columns],
+            "relations": [relation._asdict() for relation in self.relations],
+            **({"skipped": self.table.skipped} if self.table.skipped else {}),
+        }
+
+    def to_frame(
+        self,
+        of: Literal["columns", "relations"] = "columns",
+        *,
+        backend: Literal["pandas", "polars", "pyarrow"] = "pandas",
+    ) -> Any:
+        """The columns or the relations as a data frame of an installed library."""
+        import narwhals
+
+        names = RelationAnnotation._fields
+        if of == "columns":
+            names = ("index", "header", "type", "confidence")
+        data = {name: [getattr(row, name) for row in getattr(self, of)] for name in names}
+        return narwhals.from_dict(data, backend=backend).to_native()
+
+    def _repr_html_(self) -> str:
+        from watchog.report.annotations import annotation_grids
+        from watchog.report.grid import grid_html
+
+        return "".join(map(grid_html, annotation_grids(self)))

@@ -1,0 +1,26 @@
+"""`watchog.annotate`: one call from a source to its annotation."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from watchog.annotation import Annotation
+from watchog.model.annotator import Annotator
+from watchog.read import ReadOptions
+
+
+def annotate(
+    source: object, model: str | Path | None = None, *, headers: bool = True, **reading: Any
+) -> Annotation:
+    """Annotate one table: a path, a database URL, a data frame or a `Table`.
+
+    `reading` holds `ReadOptions`' fields, such as `sheet`. The built-in model is loaded once;
+    for many calls with another model, keep an `Annotator`.
+    """
+    annotator = _built_in() if model is None else Annotator.load(model)
+    return annotator.annotate(source, headers=headers, options=ReadOptions(**reading))
+
+
+@cache
+def _built_in() -> Annotator:
+    return Annotator.load()

@@ -1,0 +1,46 @@
+from watchog.cli.console import (
+    Failures,
+    Model,
+    NoHeaders,
+    OutFile,
+    Overwrite,
+    Reading,
+    Sources,
+    results_file,
+)
+from watchog.model.annotator import Annotator
+from watchog.read import read_tables
+from watchog.report.annotations import Format, write_annotations
+
+_FORMAT_OF_SUFFIX: dict[str, Format] = {
+    ".json": "json",
+    ".jsonl": "json",
+    ".csv": "csv",
+    ".html": "html",
+}
+
+
+def annotate(
+    sources: Sources,
+    /,
+    *,
+    model: Model = None,
+    no_headers: NoHeaders = False,
+    format: Format | None = None,
+    out: OutFile = None,
+    overwrite: Overwrite = False,
+    reading: Reading = None,
+) -> int:
+    """Name the columns of tables, and the relations between them.
+
+    Parameters
+    ----------
+    format
+        By default what the suffix of --out says, or else a table.
+    """
+    failures, annotator = Failures(), Annotator.load(model)
+    tables = read_tables(sources, reading, on_error=failures)
+    with results_file(out, overwrite) as file:
+        format = format or _FORMAT_OF_SUFFIX.get(out.suffix if out else "", "table")
+        write_annotations(annotator.annotate_tables(tables, headers=not no_headers), format, file)
+    return failures.status

@@ -1,0 +1,38 @@
+import json
+from dataclasses import asdict
+from typing import Literal
+
+from watchog import evaluation
+from watchog.cli.console import Model, NoHeaders, OutFile, Overwrite, results_file
+from watchog.report.grid import print_grids, write_page
+from watchog.report.scores import score_grids
+
+
+def evaluate(
+    labelled: list[str],
+    /,
+    *,
+    model: Model = None,
+    no_headers: NoHeaders = False,
+    min_support: int = 0,
+    format: Literal["table", "json", "html"] = "table",
+    out: OutFile = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Score a model on labelled tables.
+
+    Parameters
+    ----------
+    labelled
+        Record files, or CSVs of file,column,label.
+    min_support
+        Leave classes with fewer labelled examples out of the averages.
+    """
+    with results_file(out, overwrite) as file:
+        scores = evaluation.evaluate(
+            labelled, model, headers=not no_headers, min_support=min_support
+        )
+        if format == "json":
+            print(json.dumps({task: asdict(found) for task, found in scores.items()}), file=file)
+        else:
+            (write_page if format == "html" else print_grids)(score_grids(scores), file)

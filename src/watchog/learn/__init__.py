@@ -1,0 +1,1 @@
+"""Augmentations, encoders, losses, the training loop and export. Needs the `train` extra."""

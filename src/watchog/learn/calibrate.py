@@ -1,0 +1,70 @@
+"""Fitting a task's calibration, and its threshold for abstaining, on validation examples."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+
+from watchog.model.arrays import Bools, Floats
+from watchog.model.task import Calibration, Task
+
+_THRESHOLDS = sorted(np.arange(0.2, 0.951, 0.025).round(3).tolist(), key=lambda t: abs(t - 0.5))
+_PRIOR_STRENGTH = 4.0
+"""In examples' worth of loss. It keeps a handful of easy examples from making a model certain."""
+
+
+def uncalibrated(task: Task, n_members: int) -> Task:
+    return replace(task, calibration=Calibration([1 / n_members] * n_members))
+
+
+def calibrate(task: Task, member_logits: list[Floats], targets: Floats) -> tuple[Task, float]:
+    """The task with the calibration that fits best, and its mean loss there."""
+    fits = targets > 0
+    start = np.array([*np.log(uncalibrated(task, len(member_logits)).calibration.weights), 0])
+
+    def with_parameters(parameters: Floats) -> Task:
+        weights, bias = np.exp(parameters[:-1]).tolist(), float(parameters[-1])
+        return replace(task, calibration=Calibration(weights, bias))
+
+    def loss(parameters: Floats) -> float:
+        confidences = with_parameters(parameters).confidences(member_logits)
+        penalty = _PRIOR_STRENGTH * np.square(parameters - start).sum()
+        return float(_log_loss(confidences, fits, task.multi_label) + penalty) / len(fits)
+
+    best = minimize(loss, start, method="L-BFGS-B", tol=1e-4)
+    task = with_parameters(best.x)
+    threshold = _threshold(task.confidences(member_logits), fits, task.multi_label)
+    return replace(task, calibration=replace(task.calibration, threshold=threshold)), best.fun
+
+
+def _log_loss(confidences: Floats, fits: Bools, multi_label: bool) -> float:
+    if multi_label:
+        likelihoods = np.where(fits[:, :-1], confidences, 1 - confidences)
+    else:
+        other = 1 - confidences.sum(axis=1)
+        likelihoods = (confidences * fits[:, :-1]).sum(axis=1) + other * fits[:, -1]
+    return float(-np.log(likelihoods + 1e-6).sum())
+
+
+def _threshold(confidences: Floats, fits: Bools, multi_label: bool) -> float:
+    """The threshold that does best, where a wrong answer costs what a right one earns.
+
+    For several labels, the one with the best micro F1. Either way it leaves one half only for
+    a gain that is more than chance.
+    """
+    is_right = fits[:, :-1]
+    if not multi_label:
+        rows, best = np.arange(len(fits)), confidences.argmax(axis=1)
+        # Where `other` fits too, nobody knows whether the answer is right.
+        is_judged = ~(is_right[rows, best] & fits[:, -1])
+        confidences, is_right = confidences[rows, best][is_judged], is_right[rows, best][is_judged]
+
+    def merit(threshold: float) -> float:
+        is_named = confidences >= threshold
+        n_right, n_named = (is_named & is_right).sum(), is_named.sum()
+        chance = np.sqrt((is_named != (confidences >= 0.5)).sum())
+        if multi_label:
+            return float((2 * n_right - chance / 2) / max(n_named + is_right.sum(), 1))
+        return float(2 * n_right - n_named - chance)
+
+    return float(max(_THRESHOLDS, key=merit))

@@ -1,0 +1,1 @@
+"""The encoders: tables to one vector for each page and column."""

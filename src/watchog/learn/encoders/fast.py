@@ -1,0 +1,76 @@
+"""The fast encoder's deep part: embedding bags and statistics, mixed across columns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from watchog.learn.encoders.base import Encoder, Exported, Inputs
+from watchog.learn.encoders.mixer import ColumnMixer
+from watchog.learn.onnx import to_onnx
+from watchog.learn.sparse import Lookup, SparseTable
+from watchog.model.fast import WINDOW
+from watchog.model.features import N_DEEP_KINDS, Featuriser
+from watchog.model.features.statistics import N_STATISTICS
+from watchog.table import Table
+
+EMBEDDING_SIZE = 128
+HASHED_ROWS = 98_304
+VECTOR_SIZE = 256
+_INITIAL_SCALE = 0.1
+
+
+class FastEncoder(Encoder):
+    size = VECTOR_SIZE
+
+    def __init__(self, featurise: Featuriser, n_layers: int, dropout: float) -> None:
+        super().__init__()
+        self.featurise, self.n_layers = featurise, n_layers
+        n_rows = featurise.hashed_rows + len(featurise.vocabulary)
+        self.embeddings = SparseTable(torch.randn(n_rows, EMBEDDING_SIZE) * _INITIAL_SCALE)
+        n_inputs = N_DEEP_KINDS * EMBEDDING_SIZE + N_STATISTICS
+        self.mixer = ColumnMixer(n_inputs, self.size, n_layers, dropout)
+
+    def keep(self, *, case: bool, order: bool) -> None:
+        self.featurise = replace(self.featurise, keep_case=case, keep_order=order)
+
+    def prepare(self, tables: Sequence[Table]) -> Inputs:
+        features = self.featurise(tables)
+        sizes = np.array([len(window) for window in features.layout.windows(WINDOW)])
+        is_filled = np.arange(sizes.max()) < sizes[:, None]
+        grid = np.full(is_filled.shape, -1)
+        grid[is_filled] = np.arange(sizes.sum())
+        arrays = {
+            "statistics": features.statistics,
+            "positions": features.positions,
+            "grid": grid,
+            "places": np.flatnonzero(is_filled),
+            "lookup": Lookup(features.deep),
+        }
+        return Inputs(features.layout, arrays, features.wide)
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        vectors: Tensor = self.mixer(**self._mixer_inputs(inputs))
+        return vectors
+
+    def export(self) -> Exported:
+        example = self.prepare([Table("", [["a"], ["b"]]), Table("", [["c"]])])
+        graph = to_onnx(self.mixer, self._mixer_inputs(example), {"grid": 2})
+        features = {k: v for k, v in vars(self.featurise).items() if k != "vocabulary"}
+        return Exported(
+            {"kind": "fast", "n_layers": self.n_layers, "features": features},
+            {"encoder.onnx": graph},
+            {"vocabulary": self.featurise.vocabulary},
+        )
+
+    def _mixer_inputs(self, inputs: Inputs) -> dict[str, Any]:
+        pooled = self.embeddings(inputs.arrays["lookup"]).reshape(len(inputs.layout), -1)
+        statistics, positions, grid, places = (
+            torch.as_tensor(inputs.arrays[name], device=pooled.device)
+            for name in ("statistics", "positions", "grid", "places")
+        )
+        dense = torch.cat([pooled, statistics], dim=1)
+        return {"inputs": dense, "positions": positions, "grid": grid, "places": places}

@@ -1,0 +1,72 @@
+"""The whole network: an encoder, a head for each task, and the wide part beside them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from watchog.learn.encoders.base import Encoder, Inputs
+from watchog.learn.heads import RelationHead
+from watchog.learn.sparse import Lookup, SparseTable
+from watchog.learn.targets import Examples, examples_of
+from watchog.model import wide
+from watchog.model.task import Task
+from watchog.table import Table
+
+
+@dataclass(frozen=True)
+class Batch:
+    inputs: Inputs
+    wide: Lookup | None
+    examples: dict[str, Examples]
+
+
+class Network(nn.Module):
+    def __init__(
+        self,
+        encoder: Encoder,
+        tasks: Mapping[str, Task],
+        wide_tasks: Sequence[str] = (),
+        wide_rows: int = 0,
+        dropout: float = 0.0,
+    ) -> None:
+        super().__init__()
+        self.encoder, self.tasks, self.wide_rows = encoder, dict(tasks), wide_rows
+        self.dropout = nn.Dropout(dropout)
+        self.heads, self.wide = nn.ModuleDict(), nn.ModuleDict()
+        for name, task in tasks.items():
+            n_logits = len(task.labels) + 1
+            if name == "types":
+                self.heads["types"] = nn.Linear(encoder.size, n_logits)
+            else:
+                self.heads["relations"] = RelationHead(encoder.size, n_logits)
+                self.heads["subjects"] = nn.Linear(encoder.size, 1)
+            if name in wide_tasks:
+                n_roles = 1 if name == "types" else 2
+                self.wide[name] = SparseTable(torch.zeros(wide_rows, n_roles * n_logits))
+
+    def prepare(self, tables: Sequence[Table]) -> Batch:
+        inputs = self.encoder.prepare(tables)
+        lookup = Lookup(inputs.wide.folded(self.wide_rows)) if inputs.wide and self.wide else None
+        return Batch(inputs, lookup, examples_of(tables, inputs.layout, self.tasks))
+
+    def forward(self, batch: Batch) -> dict[str, list[Tensor]]:
+        """For each task with examples, each member's logits: the deep part's, then the wide's."""
+        vectors, layout = self.dropout(self.encoder(batch.inputs)), batch.inputs.layout
+        logits = {}
+        for name, examples in batch.examples.items():
+            rows = torch.as_tensor(examples.rows, device=vectors.device)
+            if name == "types":
+                logits[name] = [self.heads[name](vectors[rows[0]])]
+            else:
+                logits[name] = [self.heads[name](vectors, *rows)]
+                logits["subjects"] = [self.heads["subjects"](vectors)[rows, 0]]
+            if name in self.wide:
+                pooled = self.wide[name](batch.wide)
+                logits[name].append(
+                    wide.column_logits(pooled, layout, *examples.rows)
+                    if name == "types"
+                    else wide.pair_logits(pooled, layout, *examples.rows)
+                )
+        return {name: [member.float() for member in members] for name, members in logits.items()}

@@ -1,0 +1,74 @@
+"""Named groups of settings: the paper's method and its baselines are settings of one code."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any, TypeVar
+
+from watchog.errors import UsageError
+from watchog.learn.settings import LoopSettings, PretrainSettings, TrainSettings
+
+Settings = TypeVar("Settings", bound=LoopSettings)
+
+_BERT = {"encoder": "google-bert/bert-base-uncased", "pooling": "marker", "batch_size": 32}
+_PAPER_PRETRAINING = _BERT | {
+    "epochs": 10,
+    "temperature": 0.05,
+    "first_view": ("drop_col",),
+    "second_view": ("shuffle_row",),
+    "restyle_share": 0,
+}
+_PLAIN_TRAINING = {
+    "headers": False,
+    "augmented_share": 0,
+    "restyle_share": 0,
+    "balance": 0,
+    "negatives": False,
+}
+_PAPER_TRAINING = _BERT | _PLAIN_TRAINING | {"epochs": 30, "batch_size": 16, "dropout": 0.1}
+
+PRESETS: dict[type[LoopSettings], dict[str, Mapping[str, Any]]] = {
+    PretrainSettings: {
+        "watchog": _PAPER_PRETRAINING,
+        "starmie": _PAPER_PRETRAINING | {"header_positives": False},
+    },
+    TrainSettings: {
+        "watchog": _PAPER_TRAINING
+        | {
+            "unlabelled_weight": 0.005,
+            "unlabelled_ratio": 7,
+            "unlabelled_threshold": 0.95,
+            "unlabelled_augmentations": ("shuffle_row",),
+        },
+        "doduo": _PAPER_TRAINING,
+        "starmie": _PAPER_TRAINING,
+        "sherlock": _PLAIN_TRAINING | {"context_layers": 0, "keep_order": False, "wide_tasks": ()},
+        "sato": _PLAIN_TRAINING | {"context_layers": 1, "keep_order": True, "wide_tasks": ()},
+    },
+}
+
+_TRANSFORMER_DEFAULTS: dict[str, Any] = {"learning_rate": 5e-5, "batch_size": 16, "checkpoint_seconds": 120}
+_AT_LEAST_ONE = ("batch_size", "patience", "wide_rows", "unlabelled_ratio")
+
+
+def choose_settings(
+    kind: type[Settings], preset: str | None, given: Mapping[str, Any], start_kind: str | None
+) -> Settings:
+    """What is given, over the preset, over the defaults for the kind of encoder.
+
+    `start_kind` is the kind of the encoder that the run starts from, if it starts from one.
+    """
+    if preset is not None and preset not in PRESETS[kind]:
+        raise UsageError(f"There is no preset {preset!r} here: use {', '.join(PRESETS[kind])}.")
+    if unknown := sorted(given.keys() - {field.name for field in fields(kind)}):
+        raise UsageError(f"There is no setting {unknown[0]!r}.")
+    chosen = {**(PRESETS[kind][preset] if preset else {}), **given}
+    for name, value in chosen.items():
+        least = int(name in _AT_LEAST_ONE)
+        if isinstance(value, int | float) and value < least:
+            raise UsageError(f"The setting {name} cannot be below {least}.")
+    is_fast = chosen.get("encoder", "fast") == "fast"
+    if start_kind is not None:
+        if "encoder" in given and is_fast != (start_kind == "fast"):
+            raise UsageError(f"--from names a {start_kind} encoder, which --encoder contradicts.")
+        is_fast, chosen["encoder"] = start_kind == "fast", start_kind
+    return kind(**({} if is_fast else _TRANSFORMER_DEFAULTS) | chosen)

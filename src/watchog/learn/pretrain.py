@@ -1,0 +1,49 @@
+"""`watchog pretrain`: an encoder from unlabelled tables."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from watchog.errors import WatchogError
+from watchog.learn.checkpoint import Checkpoint
+from watchog.learn.contrastive import Contrastive
+from watchog.learn.loop import fit
+from watchog.learn.network import Network
+from watchog.learn.presets import choose_settings
+from watchog.learn.run import run_facts, save_run
+from watchog.learn.settings import PretrainSettings
+from watchog.learn.start import starting_encoder
+from watchog.learn.storage import export
+from watchog.model.folder import ModelFolder, check_destination
+from watchog.read import read_tables
+
+
+def pretrain(
+    tables: object,
+    out: str | Path,
+    *,
+    start: str | Path | None = None,
+    preset: str | None = None,
+    overwrite: bool = False,
+    **settings: Any,
+) -> None:
+    """Pre-train an encoder on any sources, and write it to the folder `out`.
+
+    It starts new, or from the model folder `start`. `settings` are `PretrainSettings`' fields.
+    """
+    out = Path(out)
+    check_destination(out, overwrite)
+    origin = None if start in (None, "none") else ModelFolder.read(start)
+    start_kind = origin.encoder["kind"] if origin else None
+    chosen = choose_settings(PretrainSettings, preset, settings, start_kind)
+    corpus = [table for table in read_tables(tables) if table.columns]
+    if not corpus:
+        raise WatchogError("There is nothing to pre-train on: the sources hold no table.")
+
+    torch.manual_seed(chosen.seed)
+    encoder = starting_encoder(origin, chosen, chosen.word_vectors, corpus)
+    checkpoint = Checkpoint.beside(out, corpus, chosen, origin)
+    fit(Contrastive(encoder, corpus, chosen), chosen, checkpoint)
+    folder = export(Network(encoder, {}), run_facts("pretrain", len(corpus), origin, chosen))
+    save_run(folder, out, overwrite, checkpoint)

@@ -1,0 +1,37 @@
+"""What `pretrain` and `train` share: where a run starts from, and how it is saved."""
+
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from watchog.learn.card import model_card
+from watchog.learn.checkpoint import Checkpoint
+from watchog.learn.processes import this_process
+from watchog.learn.settings import LoopSettings
+from watchog.model.folder import ModelFolder
+
+
+def run_facts(
+    command: str, n_tables: int, origin: ModelFolder | None, settings: LoopSettings
+) -> dict[str, Any]:
+    """What a model remembers of its making. Paths are left out: models get passed around."""
+    if origin is not None:
+        start = f"a model made by `watchog {origin.facts['command']}`"
+    else:
+        start = "a new encoder"
+    return {
+        "command": command,
+        "watchog_version": version("watchog"),
+        "tables": n_tables,
+        "start": start,
+        "settings": asdict(settings) | {"encoder": Path(settings.encoder).name},
+    }
+
+
+def save_run(folder: ModelFolder, out: Path, overwrite: bool, checkpoint: Checkpoint) -> None:
+    process = this_process()
+    if process.is_main_process:
+        folder.write(out, model_card(folder), overwrite=overwrite)
+        checkpoint.remove()
+    process.wait_for_everyone()

@@ -1,0 +1,80 @@
+"""Every setting of pre-training and training, with the defaults for the fast encoder."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoopSettings:
+    encoder: str = "fast"
+    """Or the name or folder of a BERT-like Hugging Face model."""
+    seed: int = 0
+    learning_rate: float = 1e-3
+    embedding_rate: float = 0.5
+    """Adagrad's rate for the deep part's embedding table."""
+    wide_rate: float = 1.2
+    weight_decay: float = 0.01
+    dropout: float = 0.0
+    patience: int = 4
+    """Training stops after this many epochs without a better validation loss."""
+    checkpoint_seconds: float = 15
+    context_layers: int = 2
+    """Attention layers across columns, in a new fast encoder."""
+    pooling: Literal["marker", "mean"] = "mean"
+    """Where a new transformer encoder reads a column: at its marker, or over all its tokens."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PretrainSettings(LoopSettings):
+    epochs: int = 4
+    batch_size: int = 96
+    temperature: float = 0.1
+    first_view: tuple[str, ...] = ("sample_row",)
+    second_view: tuple[str, ...] = ("sample_row", "drop_col")
+    header_positives: bool = True
+    context: Literal["none", "product", "similarity"] = "none"
+    """Which of section 3.3's two uses to make of titles and captions."""
+    restyle_share: float = 0.1
+    word_vectors: str = "sentence-transformers/all-MiniLM-L6-v2"
+    """The model whose view of single words starts a new fast encoder's vocabulary, or `none`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainSettings(LoopSettings):
+    epochs: int = 12
+    batch_size: int = 32
+    embedding_rate: float = 0.1
+    dropout: float = 0.3
+    headers: bool = True
+    hidden_header_share: float = 0.4
+    """The share of tables seen without their headers, so that one model works either way."""
+    augmentations: tuple[str, ...] = ("sample_row",)
+    augmented_share: float = 0.5
+    restyle_share: float = 0.1
+    negatives: bool = True
+    """Whether relations are trained against reversed pairs and columns of other tables."""
+    stranger_share: float = 0.2
+    """The share of tables with relations that get a column of another table."""
+    reversed_share: float = 0.3
+    shuffled_share: float = 1.0
+    views: int = 4
+    """How many augmented copies of the data the epochs take turns on; 0 for a new one each time."""
+    balance: float = 0.5
+    """Logit adjustment: 0 trains for accuracy, and 1 as if all classes were equally common."""
+    validation_share: float = 0.12
+    multi_label: bool | None = None
+    """By default a task is multi-label if an example has several labels."""
+    keep_case: bool = True
+    keep_order: bool | None = None
+    """By default column order counts unless there are relations, which must not depend on it."""
+    wide_tasks: tuple[str, ...] = ("types", "relations")
+    wide_rows: int = 1 << 18
+    unlabelled_method: Literal["consistency", "fixed", "balanced"] = "balanced"
+    """Equation 4, 5 or 6."""
+    unlabelled_weight: float = 1.0
+    """The paper's λ."""
+    unlabelled_ratio: int = 2
+    """The paper's μ."""
+    unlabelled_threshold: float = 0.8
+    """The paper's τ."""
+    unlabelled_augmentations: tuple[str, ...] = ("sample_row", "drop_token")

@@ -1,0 +1,59 @@
+"""A network to a model folder, and an encoder back from one."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import safetensors.numpy
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from watchog.learn.encoders.base import Encoder
+from watchog.learn.encoders.fast import FastEncoder
+from watchog.learn.encoders.transformer import TransformerEncoder
+from watchog.learn.network import Network
+from watchog.learn.onnx import to_onnx
+from watchog.learn.sparse import SparseTable
+from watchog.model.embedding import QuantisedTable
+from watchog.model.features import Featuriser
+from watchog.model.folder import WEIGHTS, ModelFolder
+
+
+@torch.no_grad()
+def export(network: Network, facts: dict[str, Any]) -> ModelFolder:
+    encoder = network.eval().encoder.export()
+    tensors = dict(encoder.tensors)
+    for name, module in network.named_modules():
+        if isinstance(module, SparseTable):
+            tensors |= QuantisedTable.of(module.weight.numpy()).tensors(name)
+    # Inference reads the graphs. These smaller copies are what further training starts from.
+    tensors |= {name: value.half().numpy() for name, value in network.named_parameters()}
+
+    files = {WEIGHTS: safetensors.numpy.save(tensors), **encoder.files}
+    for name, head in network.heads.items():
+        inputs = {"vectors": torch.zeros(2, network.encoder.size)}
+        if name == "relations":
+            inputs |= {"subjects": torch.tensor([0, 1]), "objects": torch.tensor([1, 0])}
+        files[f"{name}.onnx"] = to_onnx(head, inputs)
+    return ModelFolder(encoder.config, network.tasks, files, facts)
+
+
+def restore_encoder(folder: ModelFolder, dropout: float) -> Encoder:
+    tensors = folder.tensors()
+    encoder: Encoder
+    if folder.encoder["kind"] == "fast":
+        featurise = Featuriser(tensors["vocabulary"], **folder.encoder["features"])
+        encoder = FastEncoder(featurise, folder.encoder["n_layers"], dropout)
+    else:
+        encoder = TransformerEncoder.shaped_as(folder)
+    load_weights(encoder, tensors, "encoder")
+    return encoder
+
+
+@torch.no_grad()
+def load_weights(module: nn.Module, tensors: Mapping[str, NDArray[Any]], prefix: str) -> None:
+    for name, parameter in module.named_parameters(prefix):
+        parameter.copy_(torch.tensor(tensors[name]))
+    for name, table in module.named_modules(prefix=prefix):
+        if isinstance(table, SparseTable):
+            table.weight.copy_(torch.from_numpy(QuantisedTable.stored(tensors, name).weights()))

@@ -1,0 +1,121 @@
+"""Fine-tuning on labelled tables."""
+
+import math
+from collections.abc import Iterator, Sequence
+from random import Random
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from watchog.learn.calibrate import calibrate
+from watchog.learn.loop import Objective
+from watchog.learn.losses import multi_label_loss, partial_label_loss
+from watchog.learn.network import Batch, Network
+from watchog.learn.processes import own_share
+from watchog.learn.settings import TrainSettings
+from watchog.learn.split import label_counts
+from watchog.learn.views import training_views, validation_views
+from watchog.model.arrays import Floats
+from watchog.model.layout import in_batches
+from watchog.table import Table
+
+# An epoch goes over a small data set as often as it takes to make this many steps of this size.
+_FEWEST_STEPS = 16
+_SMALLEST_BATCH = 4
+_MOST_CACHED_COLUMNS = 250_000
+
+
+class Supervised(Objective):
+    def __init__(
+        self,
+        name: str,
+        network: Network,
+        tables: Sequence[Table],
+        validation: Sequence[Table],
+        settings: TrainSettings,
+    ) -> None:
+        super().__init__()
+        self.name, self.network, self.tables, self.settings = name, network, tables, settings
+        self.n_rounds = settings.epochs
+        self.steps_per_round = max(math.ceil(len(tables) / settings.batch_size), _FEWEST_STEPS)
+        self.log_priors = _log_priors(tables, network)
+        views = validation_views(validation, settings)
+        self._validation = [network.prepare(batch) for batch in in_batches(views)]
+        n_columns = sum(len(table.columns) for table in tables)
+        self._reuses_views = 0 < n_columns * settings.views <= _MOST_CACHED_COLUMNS
+        self._cache: dict[tuple[int, int], Batch] = {}
+
+    def batches(self, round_: int) -> Iterator[Batch]:
+        view = round_ % self.settings.views if self._reuses_views else round_
+        seed = self.settings.seed
+        parts = self._partition(Random(f"{seed} {view}"))
+        for part in Random(round_).sample(range(len(parts)), len(parts)):
+            batch = self._cache.get((view, part))
+            if batch is None:
+                views = [
+                    each
+                    for index, table in own_share(list(enumerate(parts[part])))
+                    for each in training_views(
+                        table, self.tables, self.settings, Random(f"{seed} {view} {part} {index}")
+                    )
+                ]
+                batch = self.network.prepare(views or [Table("", [])])
+            if self._reuses_views:
+                self._cache[view, part] = batch
+            yield batch
+
+    def forward(self, batch: Batch) -> Tensor:
+        """Each member has a loss of its own: trained apart, they err differently."""
+        logits = self.network(batch)
+        # A process with no examples must still take part in the exchange of gradients.
+        total = next(self.network.heads.parameters()).sum() * 0
+        for name, examples in batch.examples.items():
+            targets = torch.as_tensor(examples.targets, device=logits[name][0].device)
+            loss = multi_label_loss if self.network.tasks[name].multi_label else partial_label_loss
+            adjustment = self.settings.balance * self.log_priors[name].to(targets)
+            for member in logits[name]:
+                total = total + loss(member + adjustment, targets).sum()
+            if name == "relations":
+                subjects, objects = logits["subjects"][0][:, targets[:, -1] == 0]
+                total = total + functional.softplus(objects - subjects).sum() / 4
+        return total
+
+    def validation_loss(self) -> float | None:
+        losses = [
+            calibrate(self.network.tasks[name], logits, targets)[1]
+            for name, (logits, targets) in self.validation_logits().items()
+        ]
+        return sum(losses) if losses else None
+
+    @torch.no_grad()
+    def validation_logits(self) -> dict[str, tuple[list[Floats], Floats]]:
+        """For each task with validation examples, each member's logits, and the targets."""
+        outputs = [(batch.examples, self.network(batch)) for batch in self._validation]
+        found = {}
+        for name in self.network.tasks:
+            if parts := [(each[name], logits[name]) for each, logits in outputs if name in each]:
+                members = torch.cat([torch.stack(logits) for _, logits in parts], dim=1)
+                targets = np.concatenate([examples.targets for examples, _ in parts])
+                found[name] = (list(members.cpu().numpy()), targets)
+        return found
+
+    def _partition(self, rng: Random) -> list[list[Table]]:
+        n_steps, n_tables = self.steps_per_round, len(self.tables)
+        n_passes = math.ceil(n_steps * min(_SMALLEST_BATCH, self.settings.batch_size) / n_tables)
+        order = [table for _ in range(n_passes) for table in rng.sample(self.tables, n_tables)]
+        return [order[part::n_steps] for part in range(n_steps)]
+
+
+def _log_priors(tables: Sequence[Table], network: Network) -> dict[str, Tensor]:
+    """Each label's log frequency relative to the average, and 0 for `other`.
+
+    Added to the logits in training alone, they make the model favour rare labels afterwards.
+    """
+    counts = label_counts(tables)
+    priors = {}
+    for name, task in network.tasks.items():
+        frequency = torch.tensor([counts[name, label] + 1.0 for label in task.names])
+        priors[name] = functional.pad((frequency / frequency.mean()).log(), (0, 1))
+    return priors

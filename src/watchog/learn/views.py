@@ -1,0 +1,53 @@
+"""The copies of labelled tables that training and validation see."""
+
+from collections.abc import Sequence
+from random import Random
+
+from watchog.learn.augment import compose, shuffle_col
+from watchog.learn.negatives import of_strangers, with_reversals, with_stranger
+from watchog.learn.restyle import restyle
+from watchog.learn.settings import TrainSettings
+from watchog.table import Table
+
+
+def training_views(
+    original: Table, pool: Sequence[Table], settings: TrainSettings, rng: Random
+) -> list[Table]:
+    """`pool` is where the columns for negative pairs come from."""
+    augment, views = compose(settings.augmentations), []
+    for table in _with_negatives([original], pool, settings, rng):
+        if rng.random() < settings.augmented_share:
+            table = augment(table, rng)
+        if rng.random() < settings.restyle_share:
+            table = restyle(table, rng)
+        if not settings.headers or rng.random() < settings.hidden_header_share:
+            table = table.without_headers()
+        views.append(table)
+    return views
+
+
+def validation_views(tables: Sequence[Table], settings: TrainSettings) -> list[Table]:
+    """The tables with their headers and without, since one calibration serves both."""
+    views = _with_negatives(tables, tables, settings, Random(settings.seed))
+    hidden = [table.without_headers() for table in views]
+    has_headers = settings.headers and any(table.headers for table in views)
+    return views + hidden if has_headers else hidden
+
+
+def _with_negatives(
+    tables: Sequence[Table], pool: Sequence[Table], settings: TrainSettings, rng: Random
+) -> list[Table]:
+    views = []
+    for table in tables:
+        if table.relations and settings.negatives:
+            if rng.random() < settings.stranger_share:
+                table = with_stranger(table, pool, rng)
+            if rng.random() < settings.stranger_share:
+                views.append(of_strangers(pool, rng))
+            # Otherwise the head would learn that the first column is the subject.
+            if rng.random() < settings.reversed_share:
+                table = with_reversals(table)
+            if rng.random() < settings.shuffled_share:
+                table = shuffle_col(table, rng)
+        views.append(table)
+    return views

@@ -1,0 +1,1 @@
+"""Features, the model folder and the `Annotator`. Nothing here imports torch."""

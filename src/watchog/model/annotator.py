@@ -1,0 +1,124 @@
+"""A loaded model that annotates tables."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from watchog.annotation import Annotation, Candidate, ColumnAnnotation, RelationAnnotation
+from watchog.cells import is_missing
+from watchog.errors import UsageError
+from watchog.model.arrays import Bools
+from watchog.model.folder import ModelFolder
+from watchog.model.layout import in_batches
+from watchog.model.pairs import candidate_pairs
+from watchog.model.scorer import Encoded, Scorer
+from watchog.read import ReadOptions, read_tables
+from watchog.table import PAGE, Table
+
+N_CANDIDATES = 3
+_DECIMALS = 4
+
+
+class Annotator:
+    def __init__(self, folder: ModelFolder, *, threads: int | None = None) -> None:
+        if not folder.tasks:
+            raise UsageError("This model is only pre-trained: give it to `watchog train --from`.")
+        self.scorer = Scorer(folder, threads)
+        self.tasks = folder.tasks
+
+    @classmethod
+    def load(cls, path: str | Path | None = None, *, threads: int | None = None) -> Self:
+        """Open a model folder, or by default the built-in model."""
+        return cls(ModelFolder.read(path), threads=threads)
+
+    def annotate(
+        self, source: object, *, headers: bool = True, options: ReadOptions | None = None
+    ) -> Annotation:
+        """Annotate a source that holds one table: a path, a data frame or a `Table`."""
+        tables = read_tables(source, options)
+        table = next(tables, None)
+        if table is None or next(tables, None) is not None:
+            raise UsageError(
+                "This source does not hold exactly one table: "
+                "use Annotator.annotate_tables(read_tables(source))."
+            )
+        return next(self.annotate_tables([table], headers=headers))
+
+    def annotate_tables(
+        self, tables: Iterable[Table], *, headers: bool = True
+    ) -> Iterator[Annotation]:
+        """Annotate tables in order. With `headers=False`, the model does not see their headers."""
+        for batch in in_batches(tables):
+            encoded = self.scorer.encode(batch if headers else [t.without_headers() for t in batch])
+            has_values = np.array([flag for table in batch for flag in _has_values(table)])
+            columns = self._columns(batch, encoded, has_values)
+            relations = self._relations(encoded, has_values)
+            yield from map(Annotation, batch, columns, relations)
+
+    def _columns(
+        self, tables: list[Table], encoded: Encoded, has_values: Bools
+    ) -> list[list[ColumnAnnotation]]:
+        task, layout = self.tasks.get("types"), encoded.layout
+        names = task.names if task else []
+        confidences = self.scorer.types(encoded) if task else np.zeros((len(layout), 0))
+        # A header alone is not evidence enough: a column with no values gets no type.
+        is_named = has_values[:, None] & (
+            confidences >= (task.calibration.threshold if task else 1)
+        )
+        n_named = is_named.sum(axis=1).tolist()
+        multi_label = task is not None and task.multi_label
+        ranked = np.argsort(-confidences, axis=1)[:, : max(N_CANDIDATES, *n_named)]
+        best = np.take_along_axis(confidences, ranked, axis=1).round(_DECIMALS).tolist()
+
+        columns: list[list[ColumnAnnotation]] = [[] for _ in tables]
+        rows = zip(layout.table.tolist(), layout.column.tolist(), ranked.tolist(), strict=True)
+        for row, (table, index, labels) in enumerate(rows):
+            if index == PAGE:
+                continue
+            shown = labels[: max(N_CANDIDATES, n_named[row])]
+            candidates = [Candidate(names[i], p) for i, p in zip(shown, best[row], strict=False)]
+            headers = tables[table].headers
+            columns[table].append(
+                ColumnAnnotation(
+                    index,
+                    header=None if headers is None else headers[index],
+                    type=candidates[0].label if n_named[row] else None,
+                    confidence=candidates[0].confidence if candidates else 0.0,
+                    candidates=candidates,
+                    types=[names[i] for i in shown[: n_named[row]]] if multi_label else None,
+                )
+            )
+        return columns
+
+    def _relations(self, encoded: Encoded, has_values: Bools) -> list[list[RelationAnnotation]]:
+        layout, task = encoded.layout, self.tasks.get("relations")
+        relations: list[list[RelationAnnotation]] = [[] for _ in layout.sizes]
+        if task is None:
+            return relations
+        subjects, objects = candidate_pairs(layout, has_values, self.scorer.subjects(encoded))
+        confidences = self.scorer.relations(encoded, subjects, objects)
+        pairs, labels = np.nonzero(confidences >= task.calibration.threshold)
+        seen = set()
+        for index in np.argsort(-confidences[pairs, labels], kind="stable"):
+            pair, label = pairs[index], labels[index]
+            subject, object_ = subjects[pair], objects[pair]
+            # Of the answers that exclude each other, such as two directions, keep the likeliest.
+            key = (min(subject, object_), max(subject, object_), label * task.multi_label)
+            if key not in seen:
+                seen.add(key)
+                relations[layout.table[subject]].append(
+                    RelationAnnotation(
+                        int(layout.column[subject]),
+                        int(layout.column[object_]),
+                        task.labels[label].name,
+                        round(float(confidences[pair, label]), _DECIMALS),
+                    )
+                )
+        return [sorted(found) for found in relations]
+
+
+def _has_values(table: Table) -> list[bool]:
+    columns = (not all(map(is_missing, column)) for column in table.columns)
+    return [bool(table.context.page_title), *columns]

@@ -1,0 +1,33 @@
+"""Array types, and helpers for ragged data laid out flat."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+
+def offsets_of(sizes: Ints) -> Ints:
+    """Where each group starts, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(sizes)])
+
+
+def owners_of(sizes: Ints) -> Ints:
+    """For each item, the group that it is in."""
+    return np.repeat(np.arange(len(sizes)), sizes)
+
+
+def ranks_of(sizes: Ints) -> Ints:
+    """For each item, its place within its group."""
+    offsets = offsets_of(sizes)
+    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], sizes)
+
+
+def run_starts(values: NDArray[Any]) -> Bools:
+    """Where a value differs from the one before it."""
+    starts = np.ones(len(values), bool)
+    starts[1:] = values[1:] != values[:-1]
+    return starts

@@ -1,0 +1,50 @@
+"""The fast encoder at inference, and the inputs that it shares with training."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from watchog.model.arrays import Floats, Ints
+from watchog.model.embedding import QuantisedTable
+from watchog.model.features import Featuriser
+from watchog.model.features.bags import Bags
+from watchog.model.folder import ModelFolder
+from watchog.model.graph import Graph
+from watchog.table import Table
+
+WINDOW = 128
+"""The most columns that attend to each other."""
+
+
+class FastEncoder:
+    def __init__(
+        self, folder: ModelFolder, tensors: dict[str, NDArray[Any]], threads: int | None
+    ) -> None:
+        self._featurise = Featuriser(tensors["vocabulary"], **folder.encoder["features"])
+        self._embeddings = QuantisedTable.stored(tensors, "encoder.embeddings")
+        self._graph = Graph(folder.files["encoder.onnx"], threads)
+
+    def __call__(self, tables: Sequence[Table]) -> tuple[Floats, Bags | None]:
+        """A vector for each row of the tables' layout, and the rows' bags for the wide part."""
+        features = self._featurise(tables)
+        pooled = self._embeddings.pool(features.deep).reshape(len(features.layout), -1)
+        inputs = np.concatenate([pooled, features.statistics], axis=1)
+        # Windows of one size run together. With no padding, a batch cannot change a result.
+        by_size: dict[int, list[Ints]] = defaultdict(list)
+        for window in features.layout.windows(WINDOW):
+            by_size[len(window)].append(window)
+        order, vectors = [], []
+        for windows in by_size.values():
+            rows = np.concatenate(windows)
+            places = np.arange(len(rows))
+            order.append(rows)
+            vectors += self._graph(
+                inputs=inputs[rows],
+                positions=features.positions[rows],
+                grid=places.reshape(len(windows), -1),
+                places=places,
+            )
+        return np.concatenate(vectors)[np.argsort(np.concatenate(order))], features.wide

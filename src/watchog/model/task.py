@@ -1,0 +1,49 @@
+"""A model's labels for one task (types or relations), and how its scores become confidences."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from watchog.model.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Label:
+    name: str
+    description: str | None = None
+    example: str | None = None
+    iri: str | None = None
+    personal: bool = False
+
+
+@dataclass(frozen=True)
+class Calibration:
+    weights: list[float] = field(default_factory=lambda: [1.0])
+    """An inverse temperature for each member: the deep part, then the wide one if there is one."""
+    bias: float = 0.0
+    """How much every label is favoured over `other`."""
+    threshold: float = 0.5
+    """The confidence below which the model abstains."""
+
+
+@dataclass(frozen=True)
+class Task:
+    labels: list[Label]
+    """Logits have one more column than this has labels: the last is for `other`."""
+    multi_label: bool = False
+    calibration: Calibration = field(default_factory=Calibration)
+
+    @property
+    def names(self) -> list[str]:
+        return [label.name for label in self.labels]
+
+    def confidences(self, member_logits: list[Floats]) -> Floats:
+        """Each label's probability. For a single-label task, `other` has what is left of 1."""
+        logits = sum(
+            weight * member.astype(np.float64)
+            for weight, member in zip(self.calibration.weights, member_logits, strict=True)
+        )
+        assert isinstance(logits, np.ndarray)
+        log_odds = logits[:, :-1] - logits[:, -1:] + self.calibration.bias
+        odds: Floats = np.exp(log_odds.clip(-600, 600))
+        return odds / (1 + (odds if self.multi_label else odds.sum(axis=1, keepdims=True)))

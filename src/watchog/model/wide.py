@@ -1,0 +1,17 @@
+"""The wide part: a linear model of the sparse features. Works on numpy and torch arrays alike."""
+
+from typing import Any
+
+from watchog.model.arrays import Ints
+from watchog.model.layout import Layout
+
+
+def column_logits(pooled: Any, layout: Layout, rows: Ints) -> Any:
+    """A column's own evidence plus its table's, which is in the page's row."""
+    return pooled[rows] + pooled[layout.pages[layout.table[rows]]]
+
+
+def pair_logits(pooled: Any, layout: Layout, subjects: Ints, objects: Ints) -> Any:
+    """The first half of a row is its evidence as a subject, and the second as an object."""
+    half = pooled.shape[1] // 2
+    return pooled[subjects, :half] + column_logits(pooled[:, half:], layout, objects)
