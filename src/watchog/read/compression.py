@@ -28,22 +28,25 @@ def is_compressed(magic: bytes) -> bool:
 @contextmanager
 def open_compressed(path: Path, magic: bytes) -> Iterator[BufferedReader]:
     opener = next(opener for pattern, opener in _OPENERS.items() if pattern.match(magic))
-    limit = max(limits.DOCUMENT_BYTES, limits.COMPRESSION_RATIO * path.stat().st_size)
     try:
-        with opener(path) as stream:
-            yield BufferedReader(_Limited(stream, min(limit, limits.DECOMPRESSED_BYTES)))
+        with open(path, "rb") as packed, opener(packed) as stream:
+            yield BufferedReader(_Limited(stream, packed))
     except (EOFError, zlib.error, lzma.LZMAError) as error:
         raise Unreadable("its compressed data is damaged or cut short") from error
 
 
 class _Limited(RawIOBase):
-    def __init__(self, stream: Any, limit: int) -> None:
-        self._stream, self._limit = stream, limit
+    def __init__(self, stream: Any, packed: BufferedReader) -> None:
+        self._stream, self._packed = stream, packed
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         count: int = self._stream.readinto(buffer)
-        limits.check(self._stream.tell(), self._limit, "decompressed bytes for a file of its size")
+        size = self._stream.tell()
+        limits.check(size, limits.DECOMPRESSED_BYTES, "decompressed bytes")
+        if size > limits.DOCUMENT_BYTES:
+            ratio = size // self._packed.tell()
+            limits.check(ratio, limits.COMPRESSION_RATIO, "times its compressed size")
         return count

@@ -20,6 +20,8 @@ from watchog.table import Table
 
 _DIALECT_CHARACTERS = 1_000_000
 _HEAD_ROWS = 200
+_DOS_END_OF_FILE = "\x1a"
+_TEXT_FORMULA = re.compile(r'^="([^"]*)"$')
 _EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[\r\n]')
 
 
@@ -34,10 +36,18 @@ def read_delimited(path: Path, name: str, encoding: str, options: ReadOptions) -
         first = next(lines, "").removeprefix("\ufeff")
         rows = _parse_file(chain(["\n" if hint else first], lines), dialect)
         if path.stat().st_size <= LARGE_FILE_BYTES or not options.sample_rows:
-            return find_table(name, rows, options)
+            return _unwrap_text_formulas(find_table(name, rows, options))
         head = list(islice(rows, _HEAD_ROWS + (options.header_row or 0)))
     table = find_table(name, chain(head, _spread_rows(path, encoding, dialect, head)), options)
-    return replace(table, sampled=True, source_rows=None)
+    return replace(_unwrap_text_formulas(table), sampled=True, source_rows=None)
+
+
+def _unwrap_text_formulas(table: Table) -> Table:
+    """Exports write ="007" to keep Excel from dropping the zeros."""
+    for cells in table.columns:
+        if '="' in "".join(cells):
+            cells[:] = [_TEXT_FORMULA.sub(r"\1", cell) for cell in cells]
+    return table
 
 
 def _parse(lines: Iterable[str], dialect: Dialect) -> Iterator[Row]:
@@ -47,6 +57,7 @@ def _parse(lines: Iterable[str], dialect: Dialect) -> Iterator[Row]:
         lines,
         delimiter=dialect.delimiter,
         quotechar=dialect.quotechar,
+        quoting=csv.QUOTE_MINIMAL if dialect.quotechar else csv.QUOTE_NONE,
         escapechar=dialect.escapechar,
         skipinitialspace=True,
     )
@@ -55,7 +66,7 @@ def _parse(lines: Iterable[str], dialect: Dialect) -> Iterator[Row]:
 def _parse_file(lines: Iterable[str], dialect: Dialect) -> Iterator[Row]:
     # A quote that is never closed swallows the rest of the file, and so this last line too.
     end = "\0end"
-    rows = _parse(chain(lines, [end]), dialect)
+    rows = _parse(chain(filter(_DOS_END_OF_FILE.__ne__, lines), [end]), dialect)
     try:
         row, number = next(rows), 1
         for following in rows:
@@ -74,9 +85,12 @@ def _spread_rows(path: Path, encoding: str, dialect: Dialect, head: list[Row]) -
     width = Counter(map(len, head)).most_common(1)[0][0]
     line_length = sum(len(row) + sum(map(len, row)) for row in head) // len(head)
     for block in spread_blocks(path, encoding, line_length):
-        # A block may start inside a quoted cell. Rows read out of step have the wrong width.
         try:
             rows = list(_parse(io.StringIO(block, newline=""), dialect))
         except csv.Error:
             continue
-        yield from (row for row in rows if len(row) == width)
+        if dialect.quotechar and dialect.quotechar in block:
+            # A block may start or end inside a quoted cell. Rows read out of step are uneven.
+            triples = zip(rows, rows[1:], rows[2:], strict=False)
+            rows = [row for a, row, b in triples if len(a) == len(row) == len(b) == width]
+        yield from rows

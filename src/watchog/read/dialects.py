@@ -3,11 +3,14 @@
 import re
 from typing import NamedTuple
 
+from watchog.cells import present_values
+
 _USUAL = ",;\t|"
 _UNUSUAL = "\x1f\x01~^¦§: "
 _SAMPLE_LINES = 60
 _SAMPLE_CHARACTERS = 20_000
 _QUOTED = re.compile(r'(?<![^,;\t|: \r\n])"[^"]*(""[^"]*)*"')
+_BARE_COMMA = re.compile(",(?! )")
 _NUMBER = re.compile(r"\W{0,2}(\d+|\d{1,3}([. ]\d{3})+)(,\d+)?\W{0,2}")
 
 
@@ -15,7 +18,7 @@ class Dialect(NamedTuple):
     """Arguments of `csv.reader`."""
 
     delimiter: str
-    quotechar: str = '"'
+    quotechar: str | None = '"'
     escapechar: str | None = None
 
 
@@ -24,33 +27,59 @@ ONE_COLUMN = Dialect("\x1e")
 
 def detect_dialect(text: str, delimiter: str | None = None) -> Dialect:
     """The dialect of a file that starts with this text."""
-    sample = "".join(text[:_SAMPLE_CHARACTERS].lstrip().splitlines(keepends=True)[:_SAMPLE_LINES])
+    sample = _first_lines(text.lstrip())
     candidates = []
     for each in [delimiter] if delimiter else _plausible_delimiters(sample):
-        cell_edge = f"[^{re.escape(each)}\r\n]"
-        quotes = "\"'" if re.search(f"(?<!{cell_edge})'[^'\n]*'(?!{cell_edge})", sample) else '"'
-        escaped = re.findall(rf'\\[{re.escape(each)}"]', text) and _lines_with("\\", text)
-        sample += escaped or ""
-        for quote in reversed(quotes):
-            candidates.append(Dialect(each, quote))
-            if escaped:
-                candidates.append(Dialect(each, quote, "\\"))
+        inside = f"[^{re.escape(each)}\r\n]"
+        if "'" in sample and re.search(f"(?<!{inside})'[^'\n]*'(?!{inside})", sample):
+            candidates.append(Dialect(each, "'"))
+        # Of two that score alike the first wins, and \" inside a cell is nothing but an escape.
+        if re.search(f'\\\\"(?!"){inside}', text):
+            candidates.append(Dialect(each, escapechar="\\"))
+        candidates.append(Dialect(each))
+        rivals = {Dialect(each, escapechar="\\"): rf'\\[{re.escape(each)}"]'}
+        if each in "\t|":
+            # Database exports quote nothing, so a cell may start with a quote that it never closes.
+            rivals[Dialect(each, None)] = f'"(?<!{inside}")[^"\n]*\n'
+        for rival, sign in rivals.items():
+            if found := re.search(sign, text):
+                candidates.append(rival)
+                if found.start() > len(sample):
+                    sample += "\n" + _first_lines(text[text.rfind("\n", 0, found.start()) + 1 :])
     if len(candidates) < 2:
         return candidates[0] if candidates else ONE_COLUMN
     return _most_consistent(sample, candidates)
 
 
+def _first_lines(text: str) -> str:
+    return "".join(text[:_SAMPLE_CHARACTERS].splitlines(keepends=True)[:_SAMPLE_LINES])
+
+
 def _plausible_delimiters(sample: str) -> list[str]:
     lines = [line.strip(" ") for line in _QUOTED.sub("q", sample).splitlines() if line.strip()]
-    if len(lines) > 1 and "," not in lines[0] and all(map(_NUMBER.fullmatch, lines[1:])):
-        return []  # One column of numbers with decimal commas.
+    if _is_one_named_column(lines):
+        return []
     spread = {each: sum(each in line for line in lines) for each in _USUAL}
     most = max(spread.values())
     if most and (2 * most > len(lines) or any(each in lines[0] for each in _USUAL)):
+        # A comma before a space is punctuation, unless nothing else is as widespread.
+        if max(spread[each] for each in _USUAL if each != ",") >= 0.6 * most:
+            spread[","] = sum(bool(_BARE_COMMA.search(line)) for line in lines)
         return [each for each in _USUAL if 2 * spread[each] >= most]
     unusual = [each for each in _UNUSUAL if len(lines) > 1 and _splits_evenly(lines, each)]
     # A short table may hide among many lines of notes.
     return unusual[:1] or [each for each in _USUAL if _has_even_run(lines, each)]
+
+
+def _is_one_named_column(lines: list[str]) -> bool:
+    """Whether the lines are a short name, then values whose commas are their own."""
+    if len(lines) < 2 or lines[0].count(" ") > 2 or any(each in lines[0] for each in _USUAL):
+        return False
+    values = "\n".join(lines[1:])
+    is_prose = "," in values and not re.search(
+        r",(?! )|[;\t|]|(^|, )[-\d.]+,", values, re.MULTILINE
+    )
+    return is_prose or ("," in values and all(map(_NUMBER.fullmatch, present_values(lines[1:]))))
 
 
 def _splits_evenly(lines: list[str], delimiter: str) -> bool:
@@ -72,17 +101,15 @@ def _has_even_run(lines: list[str], delimiter: str) -> bool:
     return any(a == b == c > 1 for a, b, c in zip(counts, counts[1:], counts[2:], strict=False))
 
 
-def _lines_with(mark: str, text: str) -> str:
-    lines = [line for line in text.splitlines() if mark in line and len(line) < 2_000]
-    return "".join(f"\n{line}" for line in lines[:10])
-
-
 def _most_consistent(sample: str, candidates: list[Dialect]) -> Dialect:
     from clevercsv.consistency import ConsistencyDetector
     from clevercsv.dialect import SimpleDialect
 
-    theirs = {SimpleDialect(*(part or "" for part in each)): each for each in candidates}
+    theirs = {
+        SimpleDialect(each.delimiter, each.quotechar or "", each.escapechar or ""): each
+        for each in candidates
+    }
     # Blank lines say nothing of a dialect, yet CleverCSV counts them as ragged rows.
-    sample = "\n".join(filter(str.strip, sample.splitlines()))
+    sample = "\n".join(filter(str.strip, sample.replace("\0", "").splitlines()))
     scores = ConsistencyDetector().compute_consistency_scores(sample, list(theirs))
     return theirs[max(theirs, key=lambda dialect: scores[dialect].Q or 0)]

@@ -12,11 +12,11 @@ from pathlib import Path
 from watchog.read.compression import is_compressed, open_compressed
 from watchog.read.delimited import read_delimited
 from watchog.read.failures import OnError, Unreadable, reporting
-from watchog.read.objects import is_json, is_record, read_json
+from watchog.read.json_files import is_json, is_record_line, read_json
 from watchog.read.options import ReadOptions
 from watchog.read.records import parse_records
 from watchog.read.sources import STANDARD_INPUT
-from watchog.read.text import detect_encoding, open_text, read_lines
+from watchog.read.text import check_encoding, detect_encoding, open_text, read_lines
 from watchog.table import Table
 
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -67,7 +67,7 @@ def _read(path: Path, name: str, options: ReadOptions, on_error: OnError) -> Ite
     with open_compressed(path, magic) as stream:
         lines = read_lines(stream)
         first = next(lines, b"") if stream.peek(1).startswith(b"{") else b""
-        if is_record(first):
+        if is_record_line(first):
             # Streamed, so that taking the first few tables of a large corpus is quick.
             yield from parse_records(chain([first], lines), name)
             return
@@ -92,11 +92,15 @@ def _read_plain(path: Path, name: str, options: ReadOptions, on_error: OnError) 
         from watchog.read.databases import read_database
 
         yield from read_database(path, options, name=name, on_error=on_error)
+    elif magic.startswith(b"%PDF-"):
+        raise Unreadable("it is a PDF, whose tables must be extracted first")
     else:
         yield from _read_text(path, name, options, on_error)
 
 
 def _read_text(path: Path, name: str, options: ReadOptions, on_error: OnError) -> Iterator[Table]:
+    if options.encoding:
+        check_encoding(path, options.encoding)
     encoding = options.encoding or detect_encoding(path)
     with open_text(path, encoding) as file:
         start = file.read(4096).lstrip("\ufeff \t\r\n")

@@ -3,6 +3,7 @@
 from typing import Any
 
 import narwhals as nw
+import numpy as np
 
 from watchog.errors import UsageError
 from watchog.read import limits
@@ -67,9 +68,14 @@ def _text(frame: nw.DataFrame[Any]) -> list[list[str]]:
         native = frame.to_native()
         cells = native.to_numpy(dtype=object, copy=True)
         cells[native.isna().to_numpy(dtype=bool)] = None
-        columns = cells.T.tolist()
+        columns, types = cells.T.tolist(), list(native.dtypes)
     else:
-        columns = frame.to_dict(as_series=False).values()
+        columns = list(frame.to_dict(as_series=False).values())
+        types = frame.schema.dtypes()
+    for index, type_ in enumerate(types):
+        if str(type_).lower().startswith("float32"):
+            # 0.1, not 0.10000000149.
+            columns[index] = [value and float(str(np.float32(value))) for value in columns[index]]
     return list(map(column_text, columns))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from lxml import etree
 
@@ -16,7 +16,7 @@ from watchog.read.options import ReadOptions
 from watchog.read.text import open_text
 from watchog.table import Context, Table
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 _UNSEEN_TAGS = {"script", "style", "template", "noscript"}
 _UNSEEN_CLASSES = {"reference", "mw-ref", "sortkey", "noprint", "sr-only", "visually-hidden"}
@@ -75,7 +75,8 @@ def table_grid(table: Element) -> list[list[Cell]]:
 
 def visible_content(element: Element) -> tuple[str, tuple[str, ...]]:
     """An element's text as a reader sees it, less footnote marks, and the hrefs of its links."""
-    parts, hrefs = [element.text or ""], []
+    parts = [element.text or ""]
+    hrefs: list[str] = []
     pending: list[Element | str] = list(reversed(element))
     while pending:
         node = pending.pop()
@@ -119,8 +120,8 @@ def _grid_table(name: str, grid: list[list[Cell]], options: ReadOptions) -> Tabl
     if options.header_row is not None:
         return find_table(name, ([cell.text for cell in row] for row in grid), options)
     rows = [row for row in grid if any(cell.text for cell in row)]
-    records = [row for row in rows if not _is_banner(row)] or rows
-    n_header_rows = len(list(takewhile(_is_header_row, records)))
+    records = [row for row in rows if not is_banner(row)] or rows
+    n_header_rows = len(list(takewhile(is_header_row, records)))
     if n_header_rows == len(records) > 1:
         n_header_rows = 0
     texts = ([cell.text for cell in row] for row in records)
@@ -130,13 +131,13 @@ def _grid_table(name: str, grid: list[list[Cell]], options: ReadOptions) -> Tabl
     return table
 
 
-def _is_banner(row: list[Cell]) -> bool:
+def is_banner(row: list[Cell]) -> bool:
     """Whether one cell spans the row: a title, a section's name or a note."""
     return len(row) > 1 and row[0] is row[1] and all(c is row[0] or c is _NO_CELL for c in row)
 
 
-def _is_header_row(row: list[Cell]) -> bool:
-    # A record may have only its own heading filled in.
+def is_header_row(row: list[Cell]) -> bool:
+    """Whether a row names columns, unlike a record with only its own heading filled in."""
     heads_columns = any(cell.is_header for cell in row[1:] or row)
     return heads_columns and all(cell.is_header for cell in row if cell.text)
 

@@ -1,26 +1,36 @@
 """Choosing rows from the whole of a table, the same ones on every run."""
 
 import random
-from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from itertools import count, islice
+from operator import itemgetter
+from typing import Any
 
 from watchog.cells import is_missing
+from watchog.read.values import cell_text
+from watchog.table import Table
 
 ENOUGH_VALUES = 32
 """A column with fewer values than this in a sample gets rows added for its sake."""
 
+BATCH_CELLS = 300_000
+"""About how many cells a reader holds at once, besides its sample."""
+
+_EXTRA_CELLS = 5_000_000
+
 Row = list[str]
 
 
-def spread(count: int, size: int) -> list[int]:
-    """`size` positions below `count`, one from each equal stretch; all of them if `size` is 0.
+def spread(total: int, size: int) -> list[int]:
+    """`size` positions below `total`, one from each equal stretch; all of them if `size` is 0.
 
     Each falls at random within its stretch, since a fixed step would follow a periodic file.
     """
-    if not 0 < size < count:
-        return list(range(count))
+    if not 0 < size < total:
+        return list(range(total))
     draw = random.Random(0).random
-    edges = [count * stretch // size for stretch in range(size + 1)]
+    edges = [total * stretch // size for stretch in range(size + 1)]
     return [edges[i] + int(draw() * (edges[i + 1] - edges[i])) for i in range(size)]
 
 
@@ -46,16 +56,46 @@ def extra_positions(
     return extra
 
 
-def sample_rows(rows: list[Row], size: int) -> list[Row]:
-    """About `size` of these equally long rows in their order, with more for sparse columns."""
-    if not 0 < size < len(rows):
-        return rows
+class Reservoir:
+    """A fair sample of rows that arrive in batches, in bounded memory.
 
-    def filled_in(column: int) -> list[int]:
-        missing = set(filter(is_missing, {row[column] for row in rows}))
-        return [i for i, row in enumerate(rows) if row[column] not in missing]
+    Each row draws a lot. The sample is the `size` rows with the lowest lots (all rows if `size`
+    is 0) and, for each column that these leave sparse, the lowest rows that have a value in it.
+    """
 
-    positions = spread(len(rows), size)
-    columns = zip(*(rows[i] for i in positions), strict=True)
-    sparse = [index for index, cells in enumerate(columns) if is_sparse(cells)]
-    return [rows[i] for i in sorted(extra_positions(sparse, filled_in, size).union(positions))]
+    def __init__(self, size: int) -> None:
+        self.n_rows = 0
+        self._size = size
+        self._lots = iter(random.Random(0).random, None)
+        self._entries: list[tuple[Any, int, Any]] = []
+
+    def add(self, rows: Sequence[Any], columns: Collection[Any]) -> None:
+        """Add rows, each of which can be indexed by any of `columns`."""
+        self._entries += zip(self._lots, count(self.n_rows), rows, strict=False)
+        self.n_rows += len(rows)
+        if not 0 < self._size < len(self._entries):
+            return
+        self._entries.sort(key=itemgetter(0))
+        ranked = [row for _, _, row in self._entries]
+        chosen = ranked[: self._size]
+        sparse = [key for key in columns if is_sparse(cell_text(row[key]) for row in chosen)]
+        share, ranks = sparse_share(len(sparse), self._size), set(range(self._size))
+        for key in sparse:
+            if (len(ranks) - self._size) * len(columns) > _EXTRA_CELLS:
+                break
+            filled = (
+                rank
+                for rank, row in enumerate(ranked)
+                if row[key] not in (None, "") and not is_missing(cell_text(row[key]))
+            )
+            ranks.update(islice(filled, share))
+        self._entries = [self._entries[rank] for rank in ranks]
+
+    def rows(self) -> list[Any]:
+        """The sample, in the order of the source."""
+        return [row for _, _, row in sorted(self._entries, key=itemgetter(1))]
+
+    def mark(self, table: Table) -> Table:
+        """A table made of `rows()`, marked as a sample if it is one."""
+        is_whole = len(self._entries) == self.n_rows
+        return table if is_whole else replace(table, sampled=True, source_rows=self.n_rows)

@@ -36,7 +36,7 @@ def expand_sources(
     sources: Iterable[str | os.PathLike[str]], *, on_error: OnError = None
 ) -> Iterator[str]:
     """Each file, URL or "-" that the sources name: in the order given, then sorted by name."""
-    for source in map(os.fspath, sources):
+    for source in (os.fspath(each) for each in sources):
         if source == STANDARD_INPUT or is_database_url(source):
             yield source
             continue

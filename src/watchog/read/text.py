@@ -1,5 +1,6 @@
 """Bytes to text."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,7 +35,17 @@ def detect_encoding(path: Path) -> str:
 
 
 def open_text(path: Path, encoding: str) -> TextIO:
-    return open(path, encoding=encoding, errors="replace", newline="")
+    is_utf8 = codecs.lookup(encoding).name == "utf-8"
+    return open(path, encoding="utf-8-sig" if is_utf8 else encoding, errors="replace", newline="")
+
+
+def check_encoding(path: Path, encoding: str) -> None:
+    """Refuse an encoding, given as an option, that the start of the file is not in."""
+    with open(path, encoding=encoding) as file:
+        try:
+            file.read(limits.MB)
+        except UnicodeError as error:
+            raise Unreadable(f"it is not in {encoding}: try without --encoding") from error
 
 
 def read_lines(file: IO[AnyStr]) -> Iterator[AnyStr]:

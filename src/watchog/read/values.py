@@ -20,6 +20,8 @@ def column_text(values: Iterable[object]) -> list[str]:
 
 
 def cell_text(value: object) -> str:
+    if isinstance(value, str):
+        return value
     if value is None:
         return ""
     if isinstance(value, bool):

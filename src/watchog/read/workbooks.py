@@ -1,11 +1,11 @@
 """Excel and OpenDocument workbooks."""
 
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from datetime import datetime, time
 from pathlib import Path
+from xml.parsers.expat import ExpatError
 
 from python_calamine import (
     CalamineError,
@@ -16,15 +16,18 @@ from python_calamine import (
     SheetTypeEnum,
 )
 
-from watchog.read import limits
 from watchog.read.failures import OnError, Unreadable, first_line, reporting
 from watchog.read.finder import NoTable, find_table
 from watchog.read.options import ReadOptions
 from watchog.read.sampling import Row
+from watchog.read.sheet_sizes import check_sheet_sizes
 from watchog.read.values import cell_text
 from watchog.table import Table
 
-_FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
+_DAMAGE = (
+    *(CalamineError, zipfile.BadZipFile, zlib.error, ExpatError),
+    *(EOFError, RuntimeError, ValueError),
+)
 
 
 def read_workbook(
@@ -50,33 +53,13 @@ def read_workbook(
 def _open(path: Path) -> CalamineWorkbook:
     try:
         if zipfile.is_zipfile(path):
-            _check_size(path)
+            check_sheet_sizes(path)
         with open(path, "rb") as file:
             return CalamineWorkbook.from_filelike(file)
     except PasswordError as error:
         raise Unreadable("it is protected by a password") from error
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except _DAMAGE as error:
         raise Unreadable("it is a damaged workbook, or an archive or document") from error
-
-
-def _check_size(path: Path) -> None:
-    """calamine holds a sheet as a full grid, and ends the process if that cannot be allocated."""
-    with zipfile.ZipFile(path) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-        limits.check(size, limits.WORKBOOK_BYTES, "decompressed bytes in a workbook")
-        for member in archive.namelist():
-            if member.startswith("xl/worksheets/") and member.endswith(".xml"):
-                width = height = 0
-                with archive.open(member) as xml:
-                    while chunk := xml.read(limits.MB):
-                        if cells := _FILLED_CELL.findall(chunk + xml.readline(64)):
-                            width = max(width, *map(_column_number, dict(cells)))
-                            height = max(height, int(cells[-1][1]))
-                limits.check(width * height, limits.GRID_CELLS, "cells in a sheet")
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
 def _rows(book: CalamineWorkbook, name: str) -> Iterator[Row]:

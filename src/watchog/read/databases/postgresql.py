@@ -40,7 +40,7 @@ class PostgreSQL(SQLDatabase):
         n_bytes = int(connection.scalar(_SIZE, {"schema": table.schema, "name": table.name}) or 0)
         if n_bytes <= _SAMPLED_BYTES:
             return None
-        percent = sa.literal_column(repr(100 * _SAMPLED_BYTES / n_bytes))
+        percent = sa.literal_column(repr(100 * _SAMPLED_BYTES / n_bytes), sa.Float)
         pages = table.tablesample(sa.func.system(percent), "t", seed=sa.literal_column("0"))
         count = sa.select(sa.func.count()).select_from(table)
         n_rows = connection.scalar(count) if n_bytes <= _COUNTED_BYTES else None

@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
@@ -13,12 +14,11 @@ from watchog.read.databases.base import Database, TableName, matches
 from watchog.read.databases.urls import without_secrets
 from watchog.read.failures import Unreadable, first_line
 from watchog.read.options import ReadOptions
-from watchog.read.sampling import extra_positions, is_sparse, spread
-from watchog.read.values import cell_text, column_text
+from watchog.read.sampling import BATCH_CELLS, Reservoir
+from watchog.read.values import column_text
 from watchog.table import Table
 
 T = TypeVar("T")
-Values = Sequence[Any]
 
 LONGEST_CELL = 10_000
 """Longer values are cut by the database, so that a table of documents is cheap to sample."""
@@ -137,36 +137,15 @@ class SQLDatabase(Database):
         else:
             query = query.select_from(table).limit(most + 1 if size else None)
 
-        rows: list[Values] = []
-        n_read = 0
+        reservoir = Reservoir(size)
         with connection.execute(query, execution_options={"stream_results": True}) as result:
-            for batch in result.partitions(_BATCH_ROWS):
-                share = -(-size * len(batch) // _BATCH_ROWS) if n_read else size
-                rows += _thin(batch, share)
-                n_read += len(batch)
-        rows = _thin(rows, size)
-        is_cut = bool(size) and not sample and n_read > most
-        is_sampled = bool(sample) or len(rows) < n_read
-        n_rows = sample.n_rows if sample else None if is_cut else n_read
-        return Table(
-            id=name.id,
-            columns=list(map(column_text, zip(*rows, strict=True))) or [[] for _ in headers],
-            headers=headers,
-            sampled=is_sampled,
-            source_rows=n_rows if is_sampled else None,
-            skipped=[f"the rows after the first {most:,}"] if is_cut else [],
-        )
-
-
-def _thin(rows: Sequence[Values], size: int) -> list[Values]:
-    """As `sample_rows`, for values that are not yet text."""
-    positions = spread(len(rows), size)
-    if len(positions) == len(rows):
-        return list(rows)
-
-    def filled_in(column: int) -> list[int]:
-        return [i for i, row in enumerate(rows) if row[column] not in (None, "")]
-
-    columns = zip(*(rows[i] for i in positions), strict=True)
-    sparse = [index for index, values in enumerate(columns) if is_sparse(map(cell_text, values))]
-    return [rows[i] for i in sorted(extra_positions(sparse, filled_in, size).union(positions))]
+            for batch in result.partitions(min(_BATCH_ROWS, BATCH_CELLS // len(headers))):
+                reservoir.add(batch, range(len(headers)))
+        columns = list(map(column_text, zip(*reservoir.rows(), strict=True)))
+        found = reservoir.mark(Table(name.id, columns or [[] for _ in headers], headers))
+        if sample:
+            return replace(found, sampled=True, source_rows=sample.n_rows)
+        if size and reservoir.n_rows > most:
+            unread = [f"the rows after the first {most:,}"]
+            return replace(found, sampled=True, source_rows=None, skipped=unread)
+        return found

@@ -10,15 +10,14 @@ from watchog.read.failures import Unreadable
 from watchog.read.finder.body import Body
 from watchog.read.finder.footer import find_end, find_next_table
 from watchog.read.finder.header import Start, find_start, merge_levels
-from watchog.read.finder.kinds import Column, n_filled, profile
+from watchog.read.finder.kinds import n_filled, profile
 from watchog.read.options import ReadOptions
-from watchog.read.sampling import Row, sample_rows
+from watchog.read.sampling import BATCH_CELLS, Row
 from watchog.table import Table
 
 _HEAD_ROWS = 150
 _TAIL_ROWS = 150
-_BATCH_CELLS = 500_000
-_RULE = re.compile(r"[-=_*+:]{4,}")
+_RULE = re.compile(r"[-=_*+:]{4,}|```\w*")
 
 
 class NoTable(Unreadable):
@@ -36,30 +35,28 @@ def find_table(
     else:
         start = Start(0, n_header_rows) if n_header_rows else find_start(head)
     n_above = offset + start.header
-    header_rows, head = head[start.header : start.body], head[start.body :]
+    top, head = head[: start.body], head[start.body :]
+    header_rows = top[start.header :]
     names = _name_columns(header_rows, head)
     columns = profile((row for row in head if row not in header_rows), len(names))
-    body = Body(header_rows, head, columns)
-    below = _fill(body, chain(head, rows), names, columns, offset + start.body, options.sample_rows)
+    body = Body(top, head, columns, options.sample_rows)
+    below = _fill(body, chain(head, rows), offset + start.body)
 
-    sample = sample_rows(body.rows, options.sample_rows)
-    cells = [list(map(str.strip, column)) for column in zip(*sample, strict=True)]
+    cells = [list(map(str.strip, column)) for column in zip(*body.sample.rows(), strict=True)]
     cells = cells or [[] for _ in names]
     kept = [index for index, column in enumerate(cells) if names[index] or any(column)]
     left_out = body.left_out + Counter({"empty column": len(names) - len(kept)})
-    sampled = len(sample) < body.n_rows
-    return Table(
+    table = Table(
         id=name,
         columns=[cells[index] for index in kept],
         headers=[names[index] for index in kept] if header_rows else None,
-        sampled=sampled,
-        source_rows=body.n_rows if sampled else None,
         skipped=[
             *([f"{count_of(n_above, 'row')} above the table"] if n_above else []),
             *(count_of(count, what) for what, count in left_out.items()),
             *below,
         ],
     )
+    return body.sample.mark(table)
 
 
 def count_of(count: int, noun: str) -> str:
@@ -67,10 +64,10 @@ def count_of(count: int, noun: str) -> str:
 
 
 def _trim(row: Row) -> Row:
-    """The row without padding around its cells. A ruled line is a blank row."""
+    """The row without padding around its cells. A ruled line or a code fence is a blank row."""
     limits.check(len(row), limits.COLUMNS, "columns")
     row = list(map(str.strip, row))
-    return [""] * len(row) if all(map(_RULE.fullmatch, filter(None, row))) else row
+    return [""] * len(row) if _RULE.fullmatch("".join(row)) and max(map(len, row)) > 2 else row
 
 
 def _read_head(rows: Iterator[Row], header_row: int | None) -> tuple[list[Row], int]:
@@ -96,15 +93,12 @@ def _name_columns(header_rows: list[Row], head: list[Row]) -> Row:
     return ["", *names] if has_row_names else names + [""] * (width - len(names))
 
 
-def _fill(
-    body: Body, rows: Iterator[Row], names: Row, columns: list[Column], offset: int, size: int
-) -> list[str]:
+def _fill(body: Body, rows: Iterator[Row], offset: int) -> list[str]:
     """Add the rows to the body, up to where the table ends, and say what lay below it."""
-    batch_rows = max(_BATCH_CELLS // len(names), size, 2 * _TAIL_ROWS)
+    batch_rows = max(BATCH_CELLS // body.width, 2 * _TAIL_ROWS)
     batch = list(islice(rows, batch_rows))
-    is_only_batch = len(batch) < batch_rows
     while len(batch) == batch_rows:
-        body.add(batch[:-_TAIL_ROWS], size)
+        body.add(batch[:-_TAIL_ROWS])
         offset += batch_rows - _TAIL_ROWS
         batch = [*batch[-_TAIL_ROWS:], *islice(rows, batch_rows - _TAIL_ROWS)]
     while batch and not "".join(batch[-1]).strip():
@@ -112,11 +106,11 @@ def _fill(
 
     tail_start = max(len(batch) - _TAIL_ROWS, 0)
     tail = list(map(_trim, batch[tail_start:]))
-    next_table = find_next_table(tail, names, columns)
-    end = find_end(tail[:next_table], columns)
-    # A short last batch gets no more than its share of the sample.
-    share = size if is_only_batch else -(-size * len(batch) // batch_rows)
-    body.add(batch[: tail_start + end], share)
+    next_table = find_next_table(tail, body.repeats, body.columns)
+    end = find_end(tail[:next_table], body.columns)
+    while end and not any(tail[end - 1]):
+        end -= 1
+    body.add(batch[: tail_start + end])
     n_notes = sum(map(any, tail[end:next_table]))
     below = [f"{count_of(n_notes, 'row')} below the table"] if n_notes else []
     if next_table is not None:

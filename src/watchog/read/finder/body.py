@@ -4,23 +4,22 @@ from collections import Counter
 
 from watchog.read import limits
 from watchog.read.finder.kinds import TEXT, Column, kind_of, n_filled
-from watchog.read.sampling import Row, sample_rows
+from watchog.read.sampling import Reservoir, Row
 
 
 class Body:
-    def __init__(self, header_rows: list[Row], head: list[Row], columns: list[Column]) -> None:
-        """`head` is the first trimmed rows below the header, and `columns` their profile."""
-        self.rows: list[Row] = []
-        self.n_rows = 0
+    def __init__(self, top: list[Row], head: list[Row], columns: list[Column], size: int) -> None:
+        """`top` is the titles and header, `head` the first rows below, `columns` their profile."""
+        self.sample = Reservoir(size)
         self.left_out: Counter[str] = Counter()
         self.width = len(columns)
-        self._columns = columns
-        self._headers = [list(filter(None, row)) for row in header_rows]
-        self._header_starts = {"", *(row[0] for row in header_rows if row)}
+        self.columns = columns
+        self.repeats = [list(filter(None, row)) for row in top if any(row)]
+        """What a paged report prints again on each page."""
+        self._header_starts = {"", *(row[0] for row in top if row)}
         self._has_sections = _has_sections(head)
 
-    def add(self, batch: list[Row], size: int) -> None:
-        """Count the records in a batch, and keep a sample of about `size` of them."""
+    def add(self, batch: list[Row]) -> None:
         width, starts = self.width, self._header_starts
         records = [
             row
@@ -28,9 +27,7 @@ class Body:
             else self._tidy(row)
             for row in batch
         ]
-        kept = list(filter(None, records))
-        self.n_rows += len(kept)
-        self.rows += sample_rows(kept, size)
+        self.sample.add(list(filter(None, records)), range(width))
 
     def _tidy(self, row: Row) -> Row:
         """The row at the table's width, or nothing if it is no record."""
@@ -38,7 +35,7 @@ class Body:
         values = list(filter(None, map(str.strip, row)))
         if not values:
             self.left_out["blank row"] += 1
-        elif values in self._headers and self.width > 1:
+        elif values in self.repeats and self.width > 1:
             self.left_out["repeated header"] += 1
         elif len(values) == 1 and row[0].strip() and self._is_section(values[0]):
             self.left_out["section row"] += 1
@@ -51,7 +48,7 @@ class Body:
     def _is_section(self, label: str) -> bool:
         if self.width == 1:
             return False
-        first = self._columns[0]
+        first = self.columns[0]
         is_heading = self._has_sections and not first.fits(label)
         return is_heading or label.startswith("# ") or (first.clashes(label) and _is_words(label))
 

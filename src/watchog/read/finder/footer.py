@@ -24,7 +24,7 @@ def find_end(rows: list[Row], columns: list[Column]) -> int:
             after_gap = index > 0 and not is_double_spaced
             continue
         is_sparse = n_filled(row) < typical
-        if is_marked_as_note(row) and (is_sparse or after_gap or _clashes(row, columns)):
+        if _is_marked(row, columns) and (is_sparse or after_gap or _clashes(row, columns)):
             return index
         if after_gap and (is_sparse or _clashes(row, columns)):
             return index
@@ -36,14 +36,14 @@ def find_end(rows: list[Row], columns: list[Column]) -> int:
     return len(rows)
 
 
-def find_next_table(rows: list[Row], names: Row, columns: list[Column]) -> int | None:
+def find_next_table(rows: list[Row], repeats: list[Row], columns: list[Column]) -> int | None:
     """The index of the header of a different table, set below this one after a blank row."""
     after_gap = False
     for index, (row, below) in enumerate(pairwise(rows)):
         if n_filled(row) < 2:
             after_gap |= index > 0 and not any(row)
             continue
-        if after_gap and row[: len(names)] != names and all(map(is_name, row)):
+        if after_gap and list(filter(None, row)) not in repeats and all(map(is_name, row)):
             is_new = _clashes(row, columns) or _extent(row) == _extent(below) > len(columns)
             heads_values = not all(map(is_name, below)) and n_filled(row) >= n_filled(below) > 1
             if is_new and heads_values and len(set(filter(None, row))) == n_filled(row):
@@ -54,9 +54,17 @@ def find_next_table(rows: list[Row], names: Row, columns: list[Column]) -> int |
 
 def _may_be_note(row: Row, columns: list[Column], typical: int) -> bool:
     if any(column.fits(cell) for cell, column in zip(row, columns, strict=False)):
-        return is_marked_as_note(row) and n_filled(row) <= min(2, typical / 2)
+        return _is_marked(row, columns) and n_filled(row) <= min(2, typical / 2)
     is_sparse = n_filled(row) <= max(1, typical / 2)
-    return is_sparse or (n_filled(row) == 2 and (_clashes(row, columns) or is_marked_as_note(row)))
+    return is_sparse or (
+        n_filled(row) == 2 and (_clashes(row, columns) or _is_marked(row, columns))
+    )
+
+
+def _is_marked(row: Row, columns: list[Column]) -> bool:
+    """Whether a row starts as a note does, and the table's own values do not."""
+    values = columns[0].values if row[0] else []
+    return is_marked_as_note(row) and not any(is_marked_as_note([value]) for value in values)
 
 
 def _clashes(row: Row, columns: list[Column]) -> bool:

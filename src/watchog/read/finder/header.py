@@ -1,7 +1,7 @@
 """Finding where a table starts, and the one or two rows that name its columns."""
 
 from collections import Counter
-from itertools import pairwise, zip_longest
+from itertools import pairwise, takewhile, zip_longest
 from typing import NamedTuple
 
 from watchog.read.finder.kinds import (
@@ -66,6 +66,9 @@ def is_header(row: Row, below: list[Row]) -> bool:
         return all(map(is_name, row))
     if columns[0].clashes(row[0]) and not columns[0].kinds[TEXT] and kind_of(row[0]) == TEXT:
         return True
+    has_numbers = any(column.kinds[NUMBER] > column.kinds[TEXT] for column in columns)
+    if has_numbers and all(kind_of(cell) == TEXT for cell in row):
+        return True
     as_names = _standing_out(row, columns)
     as_data = sum(
         column.fits(cell) or cell in column.values
@@ -99,26 +102,29 @@ def _past_notes(rows: list[Row], first: int) -> int:
 def _outranks(row: Row, notes: list[Row], below: list[Row], after_gap: bool, length: int) -> bool:
     """Whether a row of names is a likelier header than the first of the rows above it."""
     filled = n_filled(row)
-    is_odd = (
+    are_marked = all(map(is_marked_as_note, notes)) and not is_marked_as_note(row)
+    are_odd = all(
         n_filled(note) < filled or is_marked_as_note(note) or len(note) > len(row) == length
         for note in notes
     )
-    if not all(is_odd):
+    if not (are_odd or after_gap):
         return False
-    if filled == 1:
-        return after_gap and not is_marked_as_note(row)
+    below = list(takewhile(lambda other: other != row, below))
     columns = profile(below, len(row))
     names = _standing_out(row, columns)
+    is_a_table = len(notes) > 2 and bool(_standing_out(notes[0], profile(notes[1:], len(notes[0]))))
+    if is_a_table and not are_marked and (not are_odd or len(notes) > sum(map(any, below))):
+        return False
     if len(notes) == 1 and n_filled(notes[0]) >= filled and len(notes[0]) == len(row):
         # A header may itself start with # or "Source".
-        return bool(names) and (after_gap or notes[0][0].endswith(":"))
-    if names:
-        return is_header(row, below)
-    is_plain_preamble = after_gap or all(
-        2 * n_filled(note) <= filled and len(note) < len(row) for note in notes
-    )
-    is_marked = all(map(is_marked_as_note, notes)) and not is_marked_as_note(row)
-    return (is_plain_preamble or is_marked) and is_header(row, below)
+        are_odd = are_marked = notes[0][0].endswith(":") and not notes[0][-1].endswith(":")
+    if not are_odd:
+        is_title = len(row) == len(notes) == 1 and notes[0][0].count(" ") > 2
+        names_all = len(names) == sum(column.is_typed for column in columns) > 0
+        return after_gap and (is_title or (names_all and filled >= typical_fill(below)))
+    are_short = all(len(note) < len(row) for note in notes)
+    is_set_apart = filled > 1 and (after_gap or are_short or are_marked)
+    return (bool(names) or is_set_apart) and is_header(row, below)
 
 
 def _standing_out(row: Row, columns: list[Column]) -> list[str]:
@@ -178,7 +184,9 @@ def _are_two_levels(upper: Row, lower: Row, below: list[Row]) -> bool:
         # A row of units or of codes, unlike a first record with words for its unknown numbers.
         typed = [cell for cell, column in zip(lower, columns, strict=False) if column.is_typed]
         is_bracketed = all(cell[0] in "([" for cell in lower if cell)
-        is_varied = len(set(names)) > 1 or (len(names) > 1 and len(names) == n_filled(lower))
+        is_varied = len(set(names)) > 1 or (
+            len(names) == n_filled(lower) and (len(names) > 1 or not lower[0])
+        )
         return bool(names) and (is_bracketed or is_varied) and len(names) == n_filled(typed)
     if not names:
         return bool(stubs) and all(columns[index].is_full for index in stubs)

@@ -109,7 +109,10 @@ def profile(rows: Iterable[Row], width: int) -> list[Column]:
         if len(records) == _PROFILED_ROWS:
             break
     half = typical_fill(records) / 2
-    while len(records) > 1 and (n_filled(records[-1]) <= half or _is_short_note(records[-1])):
+    while len(records) > 1 and (
+        n_filled(records[-1]) <= half
+        or (_is_short_note(records[-1]) and not is_marked_as_note(records[0]))
+    ):
         records.pop()
     records = [row for row in records if n_filled(row) > 1] or records
     padded = [row[:width] + [""] * (width - len(row)) for row in records]
