@@ -18,7 +18,12 @@ class Person(NamedTuple):
 
 @cache
 def _faker(locale: str) -> Any:
-    return Factory.create(locale, use_weighting=False)
+    faker = Factory.create(locale, use_weighting=False)
+    if locale == "it_IT":
+        # Faker builds this list from a set, whose order changes with each process.
+        addresses: Any = faker.provider("faker.providers.address")
+        addresses.cities = sorted(addresses.cities)
+    return faker
 
 
 @dataclass
