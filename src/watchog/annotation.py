@@ -23,6 +23,8 @@ class ColumnAnnotation:
     candidates: list[Candidate]
     types: list[str] | None = None
     """From a multi-label model, every label above the threshold."""
+    by_person: bool = False
+    """Whether this is a person's answer, from a label store, and not the model's."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -32,6 +34,7 @@ class ColumnAnnotation:
             "confidence": self.confidence,
             "candidates": [candidate._asdict() for candidate in self.candidates],
             **({} if self.types is None else {"types": self.types}),
+            **({"by_person": True} if self.by_person else {}),
         }
 
 
@@ -40,6 +43,10 @@ class RelationAnnotation(NamedTuple):
     object: int
     relation: str
     confidence: float
+    by_person: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        return {k: v for k, v in self._asdict().items() if k != "by_person" or self.by_person}
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +68,7 @@ class Annotation:
             "id": self.id,
             "n_rows": self.table.n_rows,
             "columns": [column.to_dict() for column in self.columns],
-            "relations": [relation._asdict() for relation in self.relations],
+            "relations": [relation.to_dict() for relation in self.relations],
             **({"skipped": self.table.skipped} if self.table.skipped else {}),
         }
 
@@ -76,7 +83,7 @@ class Annotation:
 
         names = RelationAnnotation._fields
         if of == "columns":
-            names = ("index", "header", "type", "confidence")
+            names = ("index", "header", "type", "confidence", "by_person")
         data = {name: [getattr(row, name) for row in getattr(self, of)] for name in names}
         return narwhals.from_dict(data, backend=backend).to_native()
 

@@ -1,9 +1,11 @@
-"""Labelled tables: record files, and CSVs of `file,column,label` that point at tables."""
+"""Labelled tables: record files, label stores, and CSVs of `file,column,label`."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from watchog.corrections import Corrections, LabelStore, is_label_store
+from watchog.corrections.answers import answers_in
 from watchog.errors import WatchogError
 from watchog.read import ReadOptions, read_tables
 from watchog.table import Relation, Table
@@ -11,7 +13,31 @@ from watchog.table import Relation, Table
 _REQUIRED = {"file", "column", "label"}
 
 
+def read_corrections(path: str | Path | None) -> Corrections:
+    """What `--labels` names: a label store, or other labelled tables. With no path, nothing."""
+    if path is None:
+        return Corrections()
+    if is_label_store(path):
+        return LabelStore(path).read()
+    if answers := answers_in(read_labelled(path)):
+        return Corrections(answers)
+    raise WatchogError(
+        f"{path} holds no labels: give a label store, a record file, "
+        "or a CSV with the columns file, column and label."
+    )
+
+
 def read_labelled(source: object) -> Iterator[Table]:
+    if isinstance(source, list | tuple):
+        for each in source:
+            yield from read_labelled(each)
+    elif isinstance(source, str | Path) and is_label_store(source):
+        yield from LabelStore(source).read().tables()
+    else:
+        yield from _read_records_and_sheets(source)
+
+
+def _read_records_and_sheets(source: object) -> Iterator[Table]:
     for table in read_tables(source, ReadOptions(sample_rows=0)):
         names = [header.strip().lower() for header in table.headers or []]
         if set(names) >= _REQUIRED and not (table.types or table.relations):

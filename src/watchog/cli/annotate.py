@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from watchog.cli.console import (
     Failures,
     Model,
@@ -8,6 +10,7 @@ from watchog.cli.console import (
     Sources,
     results_file,
 )
+from watchog.labels import read_corrections
 from watchog.model.annotator import Annotator
 from watchog.read import read_tables
 from watchog.report.annotations import Format, write_annotations
@@ -26,6 +29,7 @@ def annotate(
     *,
     model: Model = None,
     no_headers: NoHeaders = False,
+    labels: Path | None = None,
     format: Format | None = None,
     out: OutFile = None,
     overwrite: Overwrite = False,
@@ -35,12 +39,15 @@ def annotate(
 
     Parameters
     ----------
+    labels
+        A label store from `watchog review`. Its answers replace the model's.
     format
         By default what the suffix of --out says, or else a table.
     """
-    failures, annotator = Failures(), Annotator.load(model)
+    failures, annotator, corrections = Failures(), Annotator.load(model), read_corrections(labels)
     tables = read_tables(sources, reading, on_error=failures)
     with results_file(out, overwrite) as file:
         format = format or _FORMAT_OF_SUFFIX.get(out.suffix if out else "", "table")
-        write_annotations(annotator.annotate_tables(tables, headers=not no_headers), format, file)
+        annotations = annotator.annotate_tables(tables, headers=not no_headers)
+        write_annotations(map(corrections.apply, annotations), format, file)
     return failures.status

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Literal, TextIO
 
-from watchog.annotation import Annotation, ColumnAnnotation
+from watchog.annotation import Annotation, ColumnAnnotation, RelationAnnotation
 from watchog.report.grid import Grid, print_grids, write_page
 from watchog.report.plain import for_spreadsheet, for_terminal
 from watchog.table import PAGE
@@ -14,6 +14,7 @@ Format = Literal["table", "json", "csv", "html"]
 
 _SAMPLE_WIDTH = 48
 _WORTH_A_HINT = 0.25
+_BY_PERSON = "by a person"
 
 
 def write_annotations(annotations: Iterable[Annotation], format_: Format, file: TextIO) -> None:
@@ -38,7 +39,7 @@ def annotation_grids(annotation: Annotation) -> Iterator[Grid]:
                 str(column.index),
                 column.header or "",
                 _type_text(column),
-                f"{column.confidence:.2f}" if column.type else "",
+                _confidence_text(column) if column.type or column.by_person else "",
                 _shortened(" · ".join(annotation.samples(column.index))),
             ]
             for column in annotation.columns
@@ -48,8 +49,13 @@ def annotation_grids(annotation: Annotation) -> Iterator[Grid]:
     )
     if annotation.relations:
         rows = [
-            [_name(annotation, subject), label, _name(annotation, object_), f"{confidence:.2f}"]
-            for subject, object_, label, confidence in annotation.relations
+            [
+                _name(annotation, each.subject),
+                each.relation,
+                _name(annotation, each.object),
+                _confidence_text(each),
+            ]
+            for each in annotation.relations
         ]
         yield Grid("Relations", ["Subject", "Relation", "Object", "Confidence"], rows, numeric=[3])
 
@@ -61,12 +67,13 @@ def _write_csv(annotations: Iterable[Annotation], file: TextIO) -> None:
         return for_terminal(for_spreadsheet(cell or "")).plain
 
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(["id", "index", "header", "type", "confidence", "relations"])
+    writer.writerow(["id", "index", "header", "type", "confidence", "relations", "by_person"])
     for annotation in annotations:
         relations: dict[int, list[str]] = {}
-        for subject, object_, label, _ in annotation.relations:
+        for subject, object_, label, _, by_person in annotation.relations:
             column = subject if object_ == PAGE else object_
-            relations.setdefault(column, []).append(f"{label}({subject},{object_})")
+            mark = f" {_BY_PERSON}" * by_person
+            relations.setdefault(column, []).append(f"{label}({subject},{object_}){mark}")
         writer.writerows(
             [
                 text(annotation.id),
@@ -75,14 +82,21 @@ def _write_csv(annotations: Iterable[Annotation], file: TextIO) -> None:
                 text("; ".join(column.types) if column.types else column.type),
                 column.confidence,
                 text("; ".join(relations.get(column.index, []))),
+                str(column.by_person).lower(),
             ]
             for column in annotation.columns
         )
 
 
+def _confidence_text(answer: ColumnAnnotation | RelationAnnotation) -> str:
+    return _BY_PERSON if answer.by_person else f"{answer.confidence:.2f}"
+
+
 def _type_text(column: ColumnAnnotation) -> str:
     if column.type:
         return ", ".join(column.types or [column.type])
+    if column.by_person:
+        return "(none)"
     return f"? ({column.candidates[0].label})" if column.confidence >= _WORTH_A_HINT else "?"
 
 
