@@ -21,7 +21,9 @@ from watchog.wiki import label_tables
 
 SETTINGS = {
     "epochs": 8,
+    "batch_size": 64,
     "dropout": 0.15,
+    "reversed_share": 0.7,
     "embedding_rate": 0.2,
     "balance": 0.2,
     "restyle_share": 0.3,

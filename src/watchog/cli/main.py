@@ -16,6 +16,12 @@ COMMANDS = {
     "pretrain": "watchog.cli.learn:pretrain",
     "train": "watchog.cli.learn:train",
     "evaluate": "watchog.cli.evaluate:evaluate",
+    "embed": "watchog.cli.vectors:embed",
+    "similar": "watchog.cli.vectors:similar",
+    "suggest-columns": "watchog.cli.vectors:suggest_columns",
+    "convert": "watchog.cli.convert:convert",
+    "review": "watchog.cli.review:review",
+    "scan": "watchog.cli.scan:scan",
     "wiki": "watchog.cli.wiki:app",
 }
 

@@ -79,7 +79,7 @@ def _new_network(
     if not isinstance(encoder, FastEncoder):
         return Network(encoder, tasks, dropout=settings.dropout)
     keep_order = "relations" not in tasks if settings.keep_order is None else settings.keep_order
-    encoder.keep(case=settings.keep_case, order=keep_order)
+    encoder.start_fine_tuning(case=settings.keep_case, order=keep_order)
     return Network(encoder, tasks, settings.wide_tasks, settings.wide_rows, settings.dropout)
 
 

@@ -40,7 +40,7 @@ class Network(nn.Module):
             if name == "types":
                 self.heads["types"] = nn.Linear(encoder.size, n_logits)
             else:
-                self.heads["relations"] = RelationHead(encoder.size, n_logits)
+                self.heads["relations"] = RelationHead(encoder.size, len(task.labels))
                 self.heads["subjects"] = nn.Linear(encoder.size, 1)
             if name in wide_tasks:
                 n_roles = 1 if name == "types" else 2

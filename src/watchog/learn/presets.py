@@ -47,7 +47,7 @@ PRESETS: dict[type[LoopSettings], dict[str, Mapping[str, Any]]] = {
 }
 
 _TRANSFORMER_DEFAULTS: dict[str, Any] = {"learning_rate": 5e-5, "batch_size": 16, "checkpoint_seconds": 120}
-_AT_LEAST_ONE = ("batch_size", "patience", "wide_rows", "unlabelled_ratio")
+_LEAST = {"batch_size": 1, "patience": 1, "unlabelled_ratio": 1, "wide_rows": 1024}
 
 
 def choose_settings(
@@ -63,7 +63,7 @@ def choose_settings(
         raise UsageError(f"There is no setting {unknown[0]!r}.")
     chosen = {**(PRESETS[kind][preset] if preset else {}), **given}
     for name, value in chosen.items():
-        least = int(name in _AT_LEAST_ONE)
+        least = _LEAST.get(name, 0)
         if isinstance(value, int | float) and value < least:
             raise UsageError(f"The setting {name} cannot be below {least}.")
     is_fast = chosen.get("encoder", "fast") == "fast"

@@ -44,6 +44,7 @@ class SparseTable(nn.Module):
         super().__init__()
         self.register_buffer("weight", weight)
         self.register_buffer("squared_gradients", torch.zeros(len(weight)))
+        self.n_trained_rows = len(weight)
         self._used: list[tuple[Lookup, Tensor]] = []
 
     def forward(self, lookup: Lookup) -> Tensor:
@@ -63,8 +64,9 @@ class SparseTable(nn.Module):
         lookups, gradients = zip(*used, strict=True)
         lookup = lookups[0] if len(used) == 1 else Lookup(Bags.joined([x.bags for x in lookups]))
         ids, transposed = lookup.by_row
-        rows = torch.as_tensor(ids, device=self.weight.device)
+        rows = torch.as_tensor(ids[ids < self.n_trained_rows], device=self.weight.device)
         gradient = _pool(transposed, torch.cat([each.to(self.weight) for each in gradients]))
+        gradient = gradient[: len(rows)]
         self.squared_gradients[rows] += torch.linalg.vector_norm(gradient, dim=1).square()
         step_size = rate * (self.squared_gradients[rows] + damping).rsqrt()
         self.weight.index_add_(0, rows, gradient.mul_(-step_size[:, None]))

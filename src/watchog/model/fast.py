@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from watchog.model.arrays import Floats, Ints
 from watchog.model.embedding import QuantisedTable
-from watchog.model.features import Featuriser
+from watchog.model.features import Features, Featuriser
 from watchog.model.features.bags import Bags
 from watchog.model.folder import ModelFolder
 from watchog.model.graph import Graph
@@ -17,6 +17,7 @@ from watchog.table import Table
 
 WINDOW = 128
 """The most columns that attend to each other."""
+_MEANING_WEIGHT = 1.5
 
 
 class FastEncoder:
@@ -31,6 +32,7 @@ class FastEncoder:
         """A vector for each row of the tables' layout, and the rows' bags for the wide part."""
         features = self._featurise(tables)
         pooled = self._embeddings.pool(features.deep).reshape(len(features.layout), -1)
+        wide = wide_bags(features, pooled[:, : self._embeddings.rows.shape[1]])
         inputs = np.concatenate([pooled, features.statistics], axis=1)
         # Windows of one size run together. With no padding, a batch cannot change a result.
         by_size: dict[int, list[Ints]] = defaultdict(list)
@@ -47,4 +49,13 @@ class FastEncoder:
                 grid=places.reshape(len(windows), -1),
                 places=places,
             )
-        return np.concatenate(vectors)[np.argsort(np.concatenate(order))], features.wide
+        return np.concatenate(vectors)[np.argsort(np.concatenate(order))], wide
+
+
+def wide_bags(features: Features, known_words: NDArray[np.float32]) -> Bags:
+    """The sparse features, and the direction of a column's word vectors.
+
+    With these, a linear model carries what it learns about one word over to similar ones.
+    """
+    lengths = np.linalg.norm(known_words, axis=1, keepdims=True)
+    return features.wide.with_dense(known_words * (_MEANING_WEIGHT / (lengths + 1e-6)))

@@ -12,8 +12,8 @@ from watchog.learn.encoders.base import Encoder, Exported, Inputs
 from watchog.learn.encoders.mixer import ColumnMixer
 from watchog.learn.onnx import to_onnx
 from watchog.learn.sparse import Lookup, SparseTable
-from watchog.model.fast import WINDOW
-from watchog.model.features import N_DEEP_KINDS, Featuriser
+from watchog.model.fast import WINDOW, wide_bags
+from watchog.model.features import KNOWN_WORDS, N_DEEP_KINDS, Featuriser
 from watchog.model.features.statistics import N_STATISTICS
 from watchog.table import Table
 
@@ -34,7 +34,9 @@ class FastEncoder(Encoder):
         n_inputs = N_DEEP_KINDS * EMBEDDING_SIZE + N_STATISTICS
         self.mixer = ColumnMixer(n_inputs, self.size, n_layers, dropout)
 
-    def keep(self, *, case: bool, order: bool) -> None:
+    def start_fine_tuning(self, *, case: bool, order: bool) -> None:
+        """Choose what the features keep. Word vectors stay fixed, as the wide part reads them."""
+        self.embeddings.n_trained_rows = self.featurise.hashed_rows
         self.featurise = replace(self.featurise, keep_case=case, keep_order=order)
 
     def prepare(self, tables: Sequence[Table]) -> Inputs:
@@ -50,7 +52,11 @@ class FastEncoder(Encoder):
             "places": np.flatnonzero(is_filled),
             "lookup": Lookup(features.deep),
         }
-        return Inputs(features.layout, arrays, features.wide)
+        if self.embeddings.n_trained_rows > self.featurise.hashed_rows:
+            return Inputs(features.layout, arrays)
+        with torch.no_grad():
+            known_words = self.embeddings(arrays["lookup"])[KNOWN_WORDS::N_DEEP_KINDS]
+        return Inputs(features.layout, arrays, wide_bags(features, known_words.cpu().numpy()))
 
     def forward(self, inputs: Inputs) -> Tensor:
         vectors: Tensor = self.mixer(**self._mixer_inputs(inputs))

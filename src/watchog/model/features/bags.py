@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from watchog.model.arrays import Ints, offsets_of, run_starts
 
 ID_BITS = 18
+DENSE_ROWS = 128
+"""The rows at the start of a wide table that are kept for dense features."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,19 @@ class Bags:
         )
 
     def folded(self, n_rows: int) -> Self:
-        """The same bags for a table with fewer rows than there are ids."""
-        return replace(self, ids=self.ids % n_rows)
+        """The same bags as rows of a wide table, which may have fewer rows than there are ids."""
+        hashed = DENSE_ROWS + self.ids % (n_rows - DENSE_ROWS)
+        return replace(self, ids=np.where(self.ids < 0, ~self.ids, hashed))
+
+    def with_dense(self, values: NDArray[np.float32]) -> Self:
+        """Add a row of `values` to each bag, under negative ids. Rows of zeros are left out."""
+        has_values, size = values.any(axis=1), values.shape[1]
+        ends = np.repeat(self.offsets[1:][has_values], size)
+        return type(self)(
+            np.insert(self.ids, ends, np.tile(~np.arange(size), has_values.sum())),
+            np.insert(self.weights, ends, values[has_values].ravel()),
+            self.offsets + offsets_of(has_values * size),
+        )
 
 
 def count_features(
