@@ -1,16 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint postgres
+.PHONY: demo test lint programs
 
 demo: .venv/base-installed
 	$(BIN)/watchog annotate examples/people.csv
 
-test: .venv/dev-installed postgres
+test: .venv/dev-installed programs
 	$(BIN)/pytest --no-fold-skipped
 
-postgres:
-	@.ci/install-postgres || echo "PostgreSQL could not be installed, so its tests will be skipped."
+programs:
+	@.ci/install-programs || echo "Tests that need PostgreSQL or Chromium are skipped where it is missing."
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -79,7 +79,7 @@ def sources(scratch: Path, names: list[str]) -> Iterator[tuple[str, str]]:
             write(scratch / name, size)
         yield name, str(scratch / name)
     if "postgresql" in names:
-        programs = find_programs() or sys.exit("PostgreSQL is not installed: run make postgres.")
+        programs = find_programs() or sys.exit("PostgreSQL is not installed: run make programs.")
         with private_server(programs) as url:
             create = f"CREATE UNLOGGED TABLE orders AS {ORDERS.format(rows=10_000_000)}"
             login = url.replace("+psycopg", "")

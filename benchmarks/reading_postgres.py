@@ -15,7 +15,7 @@ PASSWORD = "s3cret-Passw0rd"
 def find_programs() -> Path | None:
     """The folder of `initdb`. Debian keeps it off the PATH."""
     found = shutil.which("initdb") or max(glob.glob("/usr/lib/postgresql/*/bin/initdb"), default="")
-    return Path(found).parent if found else None
+    return Path(found).resolve().parent if found else None
 
 
 @contextmanager

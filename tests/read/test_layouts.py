@@ -65,6 +65,7 @@ CLEAN = {
     "long last value": ("a,b/x,y/z,w/q,this one is a good deal longer than all others", "a,b", 3),
     "blank line under the header": (f"{TOPICS}//{WORDS}", TOPICS, 3),
     "double spacing": (f"{TOPICS}/{WORDS}".replace("/", "//"), TOPICS, 3),
+    "word after a gap": ("item,cost/tea,4/jam,5/egg,6//ham,TBD/oil,7", "item,cost", 5),
     "R row names": ("age,city/" + PEOPLE, ",age,city", 3),
 }
 
@@ -140,6 +141,10 @@ MESSY = {
     "units": ("time,mass/s,kg/1,2.5/2,2.6/3,2.7", "time s,mass kg", 3),
     "one unit": (f"{NAMES}/,(years),/{PEOPLE}", "name,age (years),city", 3),
     "one bare unit": (f"{NAMES}/,years,/{PEOPLE}", "name,age years,city", 3),
+    "more notes than rows": ("Report/Area: North/Year: 2020/id,name/1,a/2,b/Rows: 2", "id,name", 2),
+    "groups over repeats": (",,2019,2020/a,b,sum,sum/N,x,1,2/S,y,3,4", "a,b,2019 sum,2020 sum", 2),
+    "notes by year": ("year,a,b/2019,1,2/2020,3,4/2021,5,6//Notes,,/2020,Revised,", "year,a,b", 3),
+    "sections, sparse": ("a,b,c,d/Fruit/fig,1,2,/pear,2,3,ripe/Veg/leek,3,1,", "a,b,c,d", 3),
     "ragged": (f"{NAMES}/Bo,3/{PEOPLE}/Zoe,4,Rome,extra", NAMES, 5),
     "separator hint": (f"sep=;/{NAMES}/{PEOPLE}".replace(",", ";"), NAMES, 3),
     "aligned with spaces": ("x    y/ 1   2.5/10  13.5", "x,y", 2),

@@ -60,6 +60,7 @@ def test_a_bad_file_is_reported_and_the_rest_is_read(folder):
         (b'a,b\n1,2\n"x,3\n4,5\n', "a quote in row 3 is never closed"),
         (gzip.compress(b"a,b\n1,2\n" * 99)[:-12], "cut short"),
         (b"PK\x03\x04 and no more", "damaged workbook"),
+        (b"\xd0\xcf\x11\xe0 and no more", "damaged"),
         (b"PAR1\x15\x04 and no more", "damaged Parquet"),
         (b"SQLite format 3\0" + b"x" * 999, "not a database"),
         (b'{"a": 1}\n{"a": \n', "line 2 is not valid JSON"),

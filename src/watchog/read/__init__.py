@@ -1,8 +1,10 @@
 """Any source to `Table`s. A format's library is imported only when that format is met."""
 
+import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, ValuesView
 
+from watchog.errors import UsageError
 from watchog.read.failures import OnError, reporting
 from watchog.read.files import read_file
 from watchog.read.options import ReadOptions
@@ -40,8 +42,10 @@ def read_tables(
 
 
 def _flatten(source: object) -> Iterable[object]:
+    if isinstance(source, io.IOBase):
+        raise UsageError("Pass a file's path, and not the open file.")
     # Frames are iterable too, so collections are named one by one.
-    if isinstance(source, list | tuple | Iterator | type({}.values())):
+    if isinstance(source, list | tuple | Iterator | ValuesView):
         return (each for part in source for each in _flatten(part))
     return [source]
 

@@ -1,6 +1,7 @@
 """How a text file separates and quotes its cells: we list what is plausible, CleverCSV chooses."""
 
 import re
+from itertools import groupby
 from typing import NamedTuple
 
 from watchog.cells import present_values
@@ -97,8 +98,10 @@ def _splits_evenly(lines: list[str], delimiter: str) -> bool:
 
 
 def _has_even_run(lines: list[str], delimiter: str) -> bool:
+    """Whether most lines that have the delimiter are together, and have it equally often."""
     counts = [len(re.findall(re.escape(delimiter) + "(?! )", line)) for line in lines]
-    return any(a == b == c > 1 for a, b, c in zip(counts, counts[1:], counts[2:], strict=False))
+    longest = max((len(list(run)) for count, run in groupby(counts) if count), default=0)
+    return longest >= max(3, 0.6 * sum(map(bool, counts)))
 
 
 def _most_consistent(sample: str, candidates: list[Dialect]) -> Dialect:

@@ -124,6 +124,8 @@ def _grid_table(name: str, grid: list[list[Cell]], options: ReadOptions) -> Tabl
     n_header_rows = len(list(takewhile(is_header_row, records)))
     if n_header_rows == len(records) > 1:
         n_header_rows = 0
+    if not n_header_rows and all(row[0].is_header for row in records):
+        options = replace(options, header_row=0)  # Its headings run down the side.
     texts = ([cell.text for cell in row] for row in records)
     table = find_table(name, texts, options, n_header_rows=min(n_header_rows, 5))
     if n_banners := len(rows) - len(records):

@@ -14,7 +14,7 @@ from watchog.table import Table
 ENOUGH_VALUES = 32
 """A column with fewer values than this in a sample gets rows added for its sake."""
 
-BATCH_CELLS = 300_000
+BATCH_CELLS = 50_000
 """About how many cells a reader holds at once, besides its sample."""
 
 _EXTRA_CELLS = 5_000_000

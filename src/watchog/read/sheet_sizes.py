@@ -5,25 +5,55 @@ in a sheet's far corner is enough.
 """
 
 import re
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 from typing import IO
 from xml.parsers import expat
 
 from watchog.read import limits
+from watchog.read.failures import Unreadable
 
 _FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
 
 
+_TRIAL = """
+import sys, python_calamine as calamine
+if sys.platform == "linux":
+    import resource
+    _, most = resource.getrlimit(resource.RLIMIT_DATA)
+    resource.setrlimit(resource.RLIMIT_DATA, (int(sys.argv[2]) if most < 0 else most, most))
+try:
+    book = calamine.CalamineWorkbook.from_filelike(open(sys.argv[1], "rb"))
+    for name in book.sheet_names:
+        book.get_sheet_by_name(name, load_merged_cells=True)
+except calamine.CalamineError:
+    pass
+"""
+
+
 def check_sheet_sizes(path: Path) -> None:
+    if not zipfile.is_zipfile(path):
+        _try_in_another_process(path)
+        return
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
         limits.check(size, limits.WORKBOOK_BYTES, "decompressed bytes in a workbook")
+        if "xl/workbook.bin" in archive.namelist():
+            _try_in_another_process(path)
         for member in archive.namelist():
             is_xlsx = member.startswith("xl/worksheets/") and member.endswith(".xml")
             if is_xlsx or member == "content.xml":
                 with archive.open(member) as xml:
                     (_check_xlsx if is_xlsx else _check_ods)(xml)
+
+
+def _try_in_another_process(path: Path) -> None:
+    """For the binary formats, xls and xlsb, in which one damaged byte can make a sheet vast."""
+    command = [sys.executable, "-P", "-c", _TRIAL, str(path), str(limits.WORKBOOK_BYTES)]
+    if subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).returncode:
+        raise Unreadable(f"it is damaged, or passes the limit of {limits.WORKBOOK_BYTES:,} bytes")
 
 
 def _check_xlsx(xml: IO[bytes]) -> None:

@@ -14,7 +14,7 @@ LARGE_FILE_BYTES = 100 * limits.MB
 """A larger text file is sampled in blocks, and its rows are not counted."""
 
 _BLOCK_BYTES = 16_384
-_N_BLOCKS = 2_000
+_N_BLOCKS = 1_000
 # Short files give chardet little to go on, so it chooses among the encodings that are in use.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),

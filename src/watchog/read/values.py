@@ -4,14 +4,20 @@ import json
 from collections.abc import Iterable
 from datetime import datetime, time
 from decimal import Decimal
+from typing import Any
 
 _BYTES_SHOWN = 64
 
 
-def column_text(values: Iterable[object]) -> list[str]:
+def column_text(values: Iterable[Any]) -> list[str]:
     """The cells of one column. Timestamps that all fall at midnight are dates."""
     values = list(values)
-    if any(issubclass(kind, datetime) for kind in set(map(type, values))):
+    kinds = set(map(type, values))
+    if kinds <= {str, int}:
+        return list(map(str, values))
+    if kinds == {float}:
+        return list(map(_float_text, values))
+    if any(issubclass(kind, datetime) for kind in kinds):
         # pandas' NaT is a datetime that differs from itself.
         values = [None if isinstance(v, datetime) and v != v else v for v in values]
         if all(v.time() == time.min for v in values if isinstance(v, datetime)):
@@ -28,11 +34,10 @@ def cell_text(value: object) -> str:
         return "true" if value else "false"
     if isinstance(value, int):
         return str(value)
+    if isinstance(value, datetime):
+        return datetime.isoformat(value, " ")
     if isinstance(value, float):
-        if value.is_integer() and abs(value) < 1e21:
-            # Frames and workbooks hold integers as floats: postcode 10001 is not 10001.0.
-            return str(int(value))
-        return f"{value:.15g}" if value == value else ""
+        return _float_text(value)
     if isinstance(value, Decimal):
         return "" if value.is_nan() else f"{value:f}"
     if isinstance(value, dict | list | tuple):
@@ -40,3 +45,10 @@ def cell_text(value: object) -> str:
     if isinstance(value, bytes | bytearray | memoryview):
         return "0x" + bytes(value[:_BYTES_SHOWN]).hex()
     return str(value)
+
+
+def _float_text(value: float) -> str:
+    if value.is_integer() and abs(value) < 1e21:
+        # Frames and workbooks hold integers as floats: postcode 10001 is not 10001.0.
+        return str(int(value))
+    return f"{value:.15g}" if value == value else ""

@@ -52,8 +52,7 @@ def read_workbook(
 
 def _open(path: Path) -> CalamineWorkbook:
     try:
-        if zipfile.is_zipfile(path):
-            check_sheet_sizes(path)
+        check_sheet_sizes(path)
         with open(path, "rb") as file:
             return CalamineWorkbook.from_filelike(file)
     except PasswordError as error:

@@ -60,11 +60,11 @@ def _is_words(cell: str) -> bool:
 def _has_sections(head: list[Row]) -> bool:
     """Whether a lone first cell heads a group of records, rather than being a sparse record.
 
-    It does where such rows open the table and recur, and all other rows are nearly complete.
+    It does where such rows open the table and recur, and lack cells that every other row has.
     """
     rows = [row for row in head if any(row)]
     lone = [n_filled(row) == 1 and bool(row[0]) for row in rows]
-    counts = [n_filled(row) for row, is_lone in zip(rows, lone, strict=True) if not is_lone]
-    if not counts or not lone[0] or not 2 <= sum(lone) <= len(counts):
+    records = [row for row, is_lone in zip(rows, lone, strict=True) if not is_lone]
+    if not records or not lone[0] or not 2 <= sum(lone) <= len(records):
         return False
-    return max(counts) > 2 and sum(counts) >= 0.95 * max(counts) * len(counts)
+    return sum(map(all, zip(*records, strict=False))) > 2

@@ -38,22 +38,35 @@ def find_end(rows: list[Row], columns: list[Column]) -> int:
 
 def find_next_table(rows: list[Row], repeats: list[Row], columns: list[Column]) -> int | None:
     """The index of the header of a different table, set below this one after a blank row."""
-    after_gap = False
+    after_gap = after_title = False
     for index, (row, below) in enumerate(pairwise(rows)):
         if n_filled(row) < 2:
             after_gap |= index > 0 and not any(row)
+            after_title |= after_gap and any(row)
             continue
-        if after_gap and list(filter(None, row)) not in repeats and all(map(is_name, row)):
-            is_new = _clashes(row, columns) or _extent(row) == _extent(below) > len(columns)
-            heads_values = not all(map(is_name, below)) and n_filled(row) >= n_filled(below) > 1
-            if is_new and heads_values and len(set(filter(None, row))) == n_filled(row):
+        names = list(filter(None, row))
+        if after_gap and names not in repeats and _heads(row, below):
+            n_clashes = sum(map(Column.clashes, columns, row))
+            is_reshaped = _extent(row) == _extent(below) != len(columns)
+            # One word among numbers may be only a record's.
+            if n_clashes + after_title + is_reshaped + _clashes(below, columns) > 1:
                 return index
-        after_gap = False
+        after_gap = after_title = False
     return None
 
 
+def _heads(row: Row, below: Row) -> bool:
+    are_distinct_names = all(map(is_name, row)) and len({"", *row}) == n_filled(row) + 1
+    are_values = not all(map(is_name, below)) and n_filled(row) >= n_filled(below) > 1
+    return are_distinct_names and are_values
+
+
 def _may_be_note(row: Row, columns: list[Column], typical: int) -> bool:
-    if any(column.fits(cell) for cell, column in zip(row, columns, strict=False)):
+    fitting = list(map(Column.fits, columns, row))
+    is_numbered_note = n_filled(row) == 2 < typical and fitting[:1] == [True] and sum(fitting) == 1
+    if is_numbered_note and (_clashes(row, columns) or _is_prose(row, columns)):
+        return True
+    if any(fitting):
         return _is_marked(row, columns) and n_filled(row) <= min(2, typical / 2)
     is_sparse = n_filled(row) <= max(1, typical / 2)
     return is_sparse or (
@@ -68,7 +81,7 @@ def _is_marked(row: Row, columns: list[Column]) -> bool:
 
 
 def _clashes(row: Row, columns: list[Column]) -> bool:
-    return any(column.clashes(cell) for cell, column in zip(row, columns, strict=False))
+    return any(map(Column.clashes, columns, row))
 
 
 def _is_prose(row: Row, columns: list[Column]) -> bool:

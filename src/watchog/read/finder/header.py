@@ -180,6 +180,8 @@ def _are_two_levels(upper: Row, lower: Row, below: list[Row]) -> bool:
     }
     stubs = [index for index in labels if pairs[index][1] in ("", upper[index])]
     has_repeats = len(set(filter(None, lower))) < n_filled(lower)
+    if not spans and names and has_repeats and len(set(pairs)) == len(pairs) > len(labels):
+        return True
     if not spans:
         # A row of units or of codes, unlike a first record with words for its unknown numbers.
         typed = [cell for cell, column in zip(lower, columns, strict=False) if column.is_typed]
@@ -195,7 +197,7 @@ def _are_two_levels(upper: Row, lower: Row, below: list[Row]) -> bool:
 
 
 def _is_sparse_data(row: Row, columns: list[Column]) -> bool:
-    return any(column.fits(cell) for cell, column in zip(row, columns, strict=False))
+    return any(map(Column.fits, columns, row))
 
 
 def _is_sparse_header(row: Row, below: list[Row]) -> bool:

@@ -77,8 +77,10 @@ class Column:
 
     def __init__(self, cells: Sequence[str]) -> None:
         self.is_full = bool(cells) and all(cells)
-        self.values = [cell for cell in cells if kind_of(cell) != MISSING]
-        self.kinds = Counter(map(kind_of, self.values))
+        kinds = list(map(kind_of, cells))
+        self.values = [cell for cell, kind in zip(cells, kinds, strict=True) if kind != MISSING]
+        self.kinds = Counter(kinds)
+        del self.kinds[MISSING]
 
     @cached_property
     def is_typed(self) -> bool:
