@@ -24,6 +24,8 @@ class Encoded:
     vectors: Floats
     wide: dict[str, Floats]
     """Each row's pooled evidence, for each task that has a wide part."""
+    bags: Bags | None
+    """Each row's features for the wide part, from an encoder that has them."""
 
 
 class Scorer:
@@ -49,7 +51,7 @@ class Scorer:
             for task, table in self._wide.items()
             if bags is not None
         }
-        return Encoded(Layout.of(tables), vectors, pooled)
+        return Encoded(Layout.of(tables), vectors, pooled, bags)
 
     def types(self, encoded: Encoded) -> Floats:
         """The confidence of each type, for each row."""
