@@ -1,0 +1,142 @@
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Literal, TextIO
+
+from cyclopts import Parameter
+
+from watchog import vectors
+from watchog.cli.console import (
+    Failures,
+    Model,
+    NoHeaders,
+    OutFile,
+    Overwrite,
+    Reading,
+    Sources,
+    results_file,
+)
+from watchog.errors import UsageError
+from watchog.output import refuse_to_overwrite
+from watchog.report.grid import print_grids
+from watchog.vectors.embedder import TableVectors
+from watchog.vectors.index_file import SUFFIX
+from watchog.vectors.report import similar_grids, suggestion_grid, write_arrays
+from watchog.vectors.search import Similar
+from watchog.vectors.suggest import Suggestions
+
+VectorFormat = Literal["json", "npz", "index"]
+Collection = Annotated[
+    list[str],
+    Parameter(
+        name="--in",
+        consume_multiple=True,
+        help="An index made by `watchog embed`, or sources of tables to index now.",
+    ),
+]
+Top = Annotated[int, Parameter(help="How many answers to give.")]
+ResultFormat = Annotated[
+    Literal["table", "json"] | None,
+    Parameter(help="By default JSON where --out ends in .json or .jsonl, or else a table."),
+]
+
+_FORMAT_OF_SUFFIX: dict[str, VectorFormat] = {".npz": "npz", SUFFIX: "index"}
+
+
+def embed(
+    sources: Sources,
+    /,
+    *,
+    model: Model = None,
+    no_headers: NoHeaders = False,
+    format: VectorFormat | None = None,
+    out: OutFile = None,
+    overwrite: Overwrite = False,
+    reading: Reading = None,
+) -> int:
+    """Write a vector for each column, or an index of them to search.
+
+    Parameters
+    ----------
+    format
+        By default npz or index where --out ends in .npz or .index, or else JSON Lines.
+    """
+    failures, headers = Failures(), not no_headers
+    format = format or _FORMAT_OF_SUFFIX.get(out.suffix if out else "", "json")
+    if out is not None:
+        refuse_to_overwrite(out, overwrite)
+    elif format != "json":
+        raise UsageError(f"--format {format} needs --out.")
+    if out and format == "index":
+        index = vectors.ColumnIndex.build(
+            sources, model, headers=headers, options=reading, on_error=failures
+        )
+        index.save(out, overwrite=overwrite)
+        return failures.status
+    embedded = vectors.embed(sources, model, headers=headers, options=reading, on_error=failures)
+    if out and format == "npz":
+        write_arrays(embedded, out, overwrite=overwrite)
+    else:
+        with results_file(out, overwrite) as file:
+            _write_lines(embedded, file)
+    return failures.status
+
+
+def similar(
+    queries: Sources,
+    /,
+    *,
+    collection: Collection,
+    top: Top = 10,
+    model: Model = None,
+    no_headers: NoHeaders = False,
+    format: ResultFormat = None,
+    out: OutFile = None,
+    overwrite: Overwrite = False,
+    reading: Reading = None,
+) -> int:
+    """Find the nearest columns and the unionable tables in a collection."""
+    failures, headers = Failures(), not no_headers
+    with results_file(out, overwrite) as file:
+        results = vectors.similar(
+            queries, collection, model, top=top, headers=headers, options=reading, on_error=failures
+        )
+        if _is_json(format, out):
+            _write_lines(results, file)
+        else:
+            print_grids((grid for result in results for grid in similar_grids(result)), file)
+    return failures.status
+
+
+def suggest_columns(
+    queries: Sources,
+    /,
+    *,
+    collection: Collection,
+    top: Top = 10,
+    model: Model = None,
+    no_headers: NoHeaders = False,
+    format: ResultFormat = None,
+    out: OutFile = None,
+    overwrite: Overwrite = False,
+    reading: Reading = None,
+) -> int:
+    """Suggest columns to add to a table, from the tables like it in a collection."""
+    failures, headers = Failures(), not no_headers
+    with results_file(out, overwrite) as file:
+        results = vectors.suggest_columns(
+            queries, collection, model, top=top, headers=headers, options=reading, on_error=failures
+        )
+        if _is_json(format, out):
+            _write_lines(results, file)
+        else:
+            print_grids(map(suggestion_grid, results), file)
+    return failures.status
+
+
+def _is_json(format_: str | None, out: Path | None) -> bool:
+    return format_ == "json" if format_ else out is not None and out.suffix in (".json", ".jsonl")
+
+
+def _write_lines(results: Iterable[TableVectors | Similar | Suggestions], file: TextIO) -> None:
+    file.writelines(json.dumps(result.to_dict()) + "\n" for result in results)
