@@ -1,0 +1,102 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from watchog import scanning
+from watchog.cli.console import Model, NoHeaders, Reading, show_error
+from watchog.errors import WatchogError
+from watchog.report.plain import for_terminal
+from watchog.scanning.catalogue import PAGE_FILE
+from watchog.scanning.folder import ERRORS
+from watchog.scanning.progress import Progress
+from watchog.scanning.run import DEFAULT_TIMEOUT, EngineName
+
+_SHOWN_ERRORS = 20
+
+
+def scan(
+    sources: Annotated[
+        list[str], Parameter(help="Files, folders, globs, database URLs, or URLs such as s3://.")
+    ],
+    /,
+    *,
+    out: Path,
+    model: Model = None,
+    labels: Path | None = None,
+    engine: EngineName = "local",
+    workers: int | None = None,
+    address: str | None = None,
+    no_headers: NoHeaders = False,
+    samples: bool = False,
+    schemas: bool = False,
+    timeout: float = DEFAULT_TIMEOUT,
+    overwrite: bool = False,
+    reading: Reading = None,
+) -> int:
+    """Annotate a data lake into a catalogue. Run it again to resume, or to update what changed.
+
+    Parameters
+    ----------
+    out
+        The scan's folder: new, empty, or from an earlier scan.
+    labels
+        People's answers, such as `watchog review` saves. They replace the model's.
+    engine
+        Run the workers as local processes, or on Ray Data.
+    workers
+        One for each core by default.
+    address
+        The Ray cluster to join. Without it or RAY_ADDRESS, a private Ray is started.
+    samples
+        Put three values of each column in the catalogue.
+    schemas
+        Also write Frictionless and CSVW schemas.
+    timeout
+        The seconds after which a file that gives no table is stopped.
+    overwrite
+        Drop earlier results for sources that this scan does not name, or cannot reach.
+    """
+    n_errors = 0
+
+    def show_first_errors(error: WatchogError) -> None:
+        nonlocal n_errors
+        n_errors += 1
+        if n_errors <= _SHOWN_ERRORS:
+            show_error(error)
+
+    with Progress() as progress:
+        summary = scanning.scan(
+            sources,
+            out,
+            model=model,
+            labels=labels,
+            engine=engine,
+            workers=workers,
+            address=address,
+            headers=not no_headers,
+            samples=samples,
+            schemas=schemas,
+            timeout=timeout,
+            overwrite=overwrite,
+            options=reading,
+            on_progress=progress,
+            on_error=show_first_errors,
+        )
+    for line in _describe(summary, out):
+        print(for_terminal(line).plain, file=sys.stderr)
+    return 1 if summary.errors else 0
+
+
+def _describe(summary: scanning.Summary, out: Path) -> list[str]:
+    counts = {name: getattr(summary, name) for name in ("scanned", "unchanged", "dropped")}
+    lines = [", ".join(f"{count:,} {name}" for name, count in counts.items()) + "."]
+    if summary.unreachable:
+        lines.append(
+            f"{summary.unreachable:,} out of reach, with results kept (--overwrite drops them)."
+        )
+    if summary.errors:
+        lines.append(f"{summary.errors:,} failed: see {out / ERRORS}")
+    tables = f"{summary.tables:,} table{'s' * (summary.tables != 1)}"
+    return [*lines, f"{tables} in {out / PAGE_FILE}"]

@@ -1,0 +1,1 @@
+"""Where workers run. An engine takes batches, and yields each one's outcomes as it finishes."""

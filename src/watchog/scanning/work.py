@@ -1,0 +1,73 @@
+"""Annotating a batch of items: the one function that both engines run."""
+
+import json
+from collections import deque
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from watchog.model.annotator import Annotator
+from watchog.read import read_file
+from watchog.read.failures import first_line
+from watchog.scanning.dialect import describe_dialect
+from watchog.scanning.items import Item, Outcome, Result
+from watchog.scanning.job import Job
+from watchog.scanning.sources import Unreachable
+from watchog.scanning.sources.local import DATABASE_SUFFIXES
+from watchog.table import Table
+
+_SAMPLE_CHARACTERS = 60
+
+
+def scan_batch(
+    items: list[Item], job: Job, annotator: Annotator, on_progress: Callable[[], None]
+) -> list[Outcome]:
+    """The tables of all the items go to the model as one stream, which it batches."""
+    outcomes = [Outcome(item.key) for item in items]
+    waiting: deque[tuple[Outcome, str | None]] = deque()
+
+    def tables() -> Iterator[Table]:
+        for item, outcome in zip(items, outcomes, strict=True):
+            on_progress()
+            for table, dialect in _read(item, outcome, job, on_progress):
+                waiting.append((outcome, dialect))
+                on_progress()
+                yield table
+
+    for found in annotator.annotate_tables(tables(), headers=job.headers):
+        on_progress()
+        annotation = job.corrections.apply(found)
+        samples = None
+        if job.samples:
+            values = (annotation.samples(column.index) for column in annotation.columns)
+            samples = json.dumps([[x[:_SAMPLE_CHARACTERS] for x in each] for each in values])
+        outcome, dialect = waiting.popleft()
+        line = json.dumps(annotation.to_dict())
+        outcome.results.append(Result(annotation.id, line, samples, dialect))
+    return outcomes
+
+
+def _read(
+    item: Item, outcome: Outcome, job: Job, on_progress: Callable[[], None]
+) -> Iterator[tuple[Table, str | None]]:
+    """The item's tables, each with its dialect. Failures go to `outcome`."""
+
+    def fail(error: Exception) -> None:
+        outcome.errors.append(str(error))
+        # A database file that cannot be read is more often locked than damaged.
+        is_passing = isinstance(error.__context__, OSError) or item.key.endswith(DATABASE_SUFFIXES)
+        if is_passing or isinstance(error, Unreachable):
+            outcome.reached = False
+
+    try:
+        with job.sources[item.source].open(item, job.options, on_progress) as opened:
+            if not isinstance(opened, Path):
+                yield opened, None
+                return
+            for table in read_file(opened, job.options, name=item.name, on_error=fail):
+                is_described = job.schemas and table.id == item.name
+                yield table, describe_dialect(opened, table, job.options) if is_described else None
+    except Unreachable as error:
+        fail(error)
+    except Exception as error:
+        # Whatever a reader did not foresee is this item's failure, and no other's.
+        outcome.errors.append(f"Cannot read {item.name}: {first_line(error).rstrip('.')}.")
