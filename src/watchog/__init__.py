@@ -10,6 +10,7 @@ from watchog.errors import needs_extra
 if TYPE_CHECKING:
     from watchog.annotation import Annotation as Annotation
     from watchog.api import annotate as annotate
+    from watchog.converting import convert as convert
     from watchog.evaluation import evaluate as evaluate
     from watchog.learn.pretrain import pretrain as pretrain
     from watchog.learn.train import train as train
@@ -17,19 +18,32 @@ if TYPE_CHECKING:
     from watchog.read import ReadOptions as ReadOptions
     from watchog.read import read_tables as read_tables
     from watchog.read import write_records as write_records
+    from watchog.reviewing import review as review
+    from watchog.scanning import scan as scan
     from watchog.table import Table as Table
+    from watchog.vectors import ColumnIndex as ColumnIndex
+    from watchog.vectors import embed as embed
+    from watchog.vectors import similar as similar
+    from watchog.vectors import suggest_columns as suggest_columns
 
 # Each name's module and the extra that it needs. It is imported on first use, so that
 # annotating never pays for torch.
 _HOMES = {
     "Annotation": ("annotation", None),
     "Annotator": ("model.annotator", None),
+    "ColumnIndex": ("vectors", None),
     "ReadOptions": ("read", None),
     "Table": ("table", None),
     "annotate": ("api", None),
+    "convert": ("converting", None),
+    "embed": ("vectors", None),
     "evaluate": ("evaluation", None),
     "pretrain": ("learn.pretrain", "train"),
     "read_tables": ("read", None),
+    "review": ("reviewing", "review"),
+    "scan": ("scanning", None),
+    "similar": ("vectors", None),
+    "suggest_columns": ("vectors", None),
     "train": ("learn.train", "train"),
     "write_records": ("read", None),
 }

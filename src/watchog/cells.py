@@ -6,7 +6,7 @@ MISSING_WORDS = frozenset(
     {
         *("", "-", "--", "---", "–", "—", "?", ".", "..", "...", "\\n"),
         *("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "nil", "none", "null", "(null)"),
-        *("missing", "unknown", "not available", "(blank)"),
+        *("missing", "unknown", "not available", "(blank)", "<null>"),
     }
 )
 
