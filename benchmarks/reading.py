@@ -1,10 +1,11 @@
 """Time and peak memory of `watchog annotate`, as a whole process, on large, wide and many inputs.
 
-The inputs take 4 GB. They are made in --scratch, and reused where they are found there.
+The inputs take 3.5 GB. They are made in --scratch, and reused where they are found there.
 """
 
 import argparse
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -47,9 +48,11 @@ def write_orders(path: Path, rows: int) -> None:
 
 
 def write_wide(path: Path, columns: int, rows: int = 100) -> None:
-    cells = ("{}", "user{}@example.org", "2020-01-{:02}", "{}.50", "Room {}")
+    draw = random.Random(path.name).randrange
+    cells = ("{}", "user{}@example.org", "2020-01-{1:02}", "{}.50", "Room {}")
     lines = [",".join(f"field_{x}" for x in range(columns))] + [
-        ",".join(cells[x % 5].format(1 + (x + y) % 28) for x in range(columns)) for y in range(rows)
+        ",".join(cells[x % 5].format(draw(100_000), draw(1, 29)) for x in range(columns))
+        for _ in range(rows)
     ]
     path.write_text("\n".join(lines))
 

@@ -45,7 +45,9 @@ def save_xlsx(path: Path, rows: Rows) -> None:
 
 
 def parse_date(cell: str) -> datetime | None:
-    for spelling in "%Y-%m-%d", "%m/%d/%Y":
+    if not re.match(r"\d+[-/]\d+[-/]", cell):
+        return None
+    for spelling in "%Y-%m-%d", "%Y-%m-%dT00:00:00.000", "%m/%d/%Y", "%m/%d/%Y 12:00:00 AM":
         try:
             return datetime.strptime(cell, spelling)
         except ValueError:

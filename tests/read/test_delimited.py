@@ -57,6 +57,7 @@ def test_compression_under_any_name(read, compress):
         ('a, b\n1, "x, y"\n2, z\n', [["1", "2"], ["x, y", "z"]]),
         ('a\tb\n5" nail\t1\n"Heat" (film)\t2\n', [['5" nail', "Heat (film)"], ["1", "2"]]),
         ('a\tb\n"open\t1\nshut\t2\n', [['"open', "shut"], ["1", "2"]]),
+        ('a\tb\n1\t"x\ny"\n2\t"z\n"\n', [["1", "2"], ["x\ny", "z"]]),
         ('a,b\n="007",1\n="012",2\n', [["007", "012"], ["1", "2"]]),
         ("a,b\nx;y;z,1\nu;v;w,2\n", [["x;y;z", "u;v;w"], ["1", "2"]]),
         ("tags\nx;y;z\nu;v\nw|x\n", [["x;y;z", "u;v", "w|x"]]),

@@ -31,25 +31,37 @@ def detect_dialect(text: str, delimiter: str | None = None) -> Dialect:
     sample = _first_lines(text.lstrip())
     candidates = []
     for each in [delimiter] if delimiter else _plausible_delimiters(sample):
-        inside = f"[^{re.escape(each)}\r\n]"
-        if "'" in sample and re.search(f"(?<!{inside})'[^'\n]*'(?!{inside})", sample):
-            candidates.append(Dialect(each, "'"))
-        # Of two that score alike the first wins, and \" inside a cell is nothing but an escape.
-        if re.search(f'\\\\"(?!"){inside}', text):
-            candidates.append(Dialect(each, escapechar="\\"))
-        candidates.append(Dialect(each))
-        rivals = {Dialect(each, escapechar="\\"): rf'\\[{re.escape(each)}"]'}
-        if each in "\t|":
-            # Database exports quote nothing, so a cell may start with a quote that it never closes.
-            rivals[Dialect(each, None)] = f'"(?<!{inside}")[^"\n]*\n'
-        for rival, sign in rivals.items():
-            if found := re.search(sign, text):
-                candidates.append(rival)
-                if found.start() > len(sample):
-                    sample += "\n" + _first_lines(text[text.rfind("\n", 0, found.start()) + 1 :])
+        plausible, evidence = _plausible_quoting(text, sample, each)
+        candidates += plausible
+        for position in evidence:
+            if position > len(sample):
+                sample += "\n" + _first_lines(text[text.rfind("\n", 0, position) + 1 :])
     if len(candidates) < 2:
         return candidates[0] if candidates else ONE_COLUMN
     return _most_consistent(sample, candidates)
+
+
+def _plausible_quoting(text: str, sample: str, delimiter: str) -> tuple[list[Dialect], list[int]]:
+    """Dialects with this delimiter, in the order that breaks ties, and where their signs are."""
+    separator = re.escape(delimiter)
+    inside = f"[^{separator}\r\n]"
+    dialects, evidence = [Dialect(delimiter)], []
+    if "'" in sample and re.search(f"(?<!{inside})'[^'\n]*'(?!{inside})", sample):
+        dialects.insert(0, Dialect(delimiter, "'"))
+    if escape := re.search(rf'\\[{separator}"]', text):
+        # A path may end a cell with a backslash, but \" within a cell is nothing but an escape.
+        is_certain = re.search(rf'\\"(?!"){inside}', text)
+        dialects.insert(0 if is_certain else len(dialects), Dialect(delimiter, escapechar="\\"))
+        evidence.append(escape.start())
+    if delimiter in "\t|":
+        # Database exports quote nothing, so a cell may start with a quote that it never closes.
+        closed = f'(?:[^"]++|"")*+"(?!{inside})'
+        unclosed = f'(?=[^"\n]*+\n)(?=[^{separator}]{{0,999}}{separator})'
+        cells = re.finditer(f'"(?<!{inside}")(?:{closed}|(?P<stray>{unclosed}))', text)
+        if stray := next((cell for cell in cells if cell["stray"] is not None), None):
+            dialects.append(Dialect(delimiter, None))
+            evidence.append(stray.start())
+    return dialects, evidence
 
 
 def _first_lines(text: str) -> str:
