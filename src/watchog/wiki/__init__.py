@@ -1,8 +1,32 @@
 """A relation corpus from Wikipedia's tables, after Macdonald and Barbosa."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from watchog.errors import needs_extra
+from watchog.wiki.options import LabelOptions as LabelOptions
 
-with needs_extra("wiki"):
-    from watchog.wiki.label import LabelOptions, label_tables
+if TYPE_CHECKING:
+    from watchog.wiki.build import build_corpus as build_corpus
+    from watchog.wiki.fact_files import write_facts as write_facts
+    from watchog.wiki.label import label_tables as label_tables
+    from watchog.wiki.release import read_release as read_release
+    from watchog.wiki.tables import extract_tables as extract_tables
+    from watchog.wiki.triples import extract_facts as extract_facts
 
-__all__ = ["LabelOptions", "label_tables"]
+# Imported on first use, so that the command's help works without the extra.
+_MODULES = {
+    "build_corpus": "build",
+    "extract_facts": "triples",
+    "extract_tables": "tables",
+    "label_tables": "label",
+    "read_release": "release",
+    "write_facts": "fact_files",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'watchog.wiki' has no attribute {name!r}")
+    with needs_extra("wiki"):
+        return getattr(import_module(f"watchog.wiki.{_MODULES[name]}"), name)

@@ -1,11 +1,9 @@
 """Distant supervision (section 3.1 of the paper): what the graph says about each table."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
-from typing import Any, TextIO
+from typing import Any
 
 from watchog.cells import is_missing
-from watchog.read.records import parse_records, write_records
 from watchog.table import PAGE, Relation, Table
 from watchog.wiki.graph import Graph
 from watchog.wiki.profile import Findings, Profile, Support
@@ -18,13 +16,9 @@ class Consultation:
     """Joins all the tables with the graph at once. They wait on disk meanwhile."""
 
     def __init__(self, graph: Graph, tables: Iterable[Table]) -> None:
-        self._graph = graph
+        self.graph = graph
         database = graph.database
-        self._spool = database.folder / "tables.jsonl"
-        mentions = database.folder / "mentions.tsv"
-        with open(mentions, "w", encoding="utf-8", errors="replace", newline="") as file:
-            write_records(_noting_mentions(tables, file), self._spool, overwrite=True)
-        database.load_file("mentions", mentions, t="INT", r="INT", c="INT", entity="TEXT")
+        database.spool(tables, "mentions", _mentions, r="INT", c="INT", entity="TEXT")
         database.run(_RESOLVE)
         graph.add_kinds_by_name("SELECT entity FROM mentions")
         database.run(_GUESS_KINDS)
@@ -32,40 +26,27 @@ class Consultation:
 
     def profiles(self) -> Iterator[Profile]:
         """The tables in their order, each with what the graph knows about it."""
-        groups = groupby(self._graph.database.rows(_FINDINGS), key=lambda row: row[0])
-        next_number, rows = next(groups, (None, iter(())))
-        with open(self._spool, "rb") as lines:
-            for number, table in enumerate(parse_records(lines, self._spool.name)):
-                findings = Findings()
-                if number == next_number:
-                    findings = _findings(rows)
-                    next_number, rows = next(groups, (None, iter(())))
-                yield Profile(table, findings, self._graph.rules)
+        for table, rows in self.graph.database.unspool("mentions", _FINDINGS):
+            yield Profile(table, _findings(rows), self.graph.rules)
 
 
-def _noting_mentions(tables: Iterable[Table], file: TextIO) -> Iterator[Table]:
-    for number, table in enumerate(tables):
-        file.writelines(f"{number}\t{r}\t{c}\t{name}\n" for r, c, name in _mentions(table))
-        yield table
-
-
-def _mentions(table: Table) -> Iterator[tuple[int, int, str]]:
+def _mentions(table: Table) -> Iterator[tuple[str, str, str]]:
     """Each cell's links or, where it has none, its text: countries and roles seldom link."""
-    if title := normal_title(table.context.page_title[:255]):
-        yield 0, PAGE, title
+    if title := normal_title(table.context.page_title):
+        yield "0", str(PAGE), title
     for c, cells in enumerate(table.columns):
         links = table.links[c] if table.links else []
         for r, cell in enumerate(cells):
             if r < len(links) and links[r]:
                 for link in links[r]:
-                    yield r, c, normal_title(link[:255])
+                    yield str(r), str(c), normal_title(link)
             elif any(map(str.isalpha, cell)) and not is_missing(cell):
-                yield r, c, normal_title(cell[:NAME_CHARACTERS])
+                yield str(r), str(c), normal_title(cell[:NAME_CHARACTERS])
 
 
 def _findings(rows: Iterable[tuple[Any, ...]]) -> Findings:
     findings = Findings()
-    for _, first, second, name, count, matchable in rows:
+    for first, second, name, count, matchable in rows:
         if second is None:
             findings.kinds[first][name] = count
         else:
@@ -110,7 +91,8 @@ INSERT INTO kinds
     GROUP BY entity HAVING min(kind) = max(kind);
 """
 
-# The page's subject (column -1) is in every row, so it joins on the table alone.
+# The page's subject (column -1) is in every row, so it joins on the table alone. Rows that
+# repeat one fact count once: they are one coincidence, not many.
 _MATCH = """
 CREATE OR REPLACE TABLE placed AS FROM mentions JOIN roles USING (entity);
 CREATE OR REPLACE TABLE matched AS
@@ -125,7 +107,10 @@ CREATE OR REPLACE TABLE matched AS
         SELECT t, relation, a.r, a.c, b.c, a.entity, b.entity
         FROM a JOIN b USING (t, relation) WHERE b.c = -1 AND a.c >= 0
     )
-    SELECT t, c1, c2, relation, count(DISTINCT r) FILTER (known) AS support, count(DISTINCT r)
+    SELECT t, c1, c2, relation,
+        least(count(DISTINCT r) FILTER (known), count(DISTINCT (subject, object)) FILTER (known))
+            AS support,
+        least(count(DISTINCT r), count(DISTINCT (subject, object)))
     FROM pairs LEFT JOIN (SELECT *, true AS known FROM facts) USING (subject, relation, object)
     WHERE subject <> object GROUP BY ALL HAVING support > 0;
 """

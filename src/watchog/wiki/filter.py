@@ -31,6 +31,11 @@ class EvidenceFilter:
     def default(cls) -> Self:
         return cls(json.loads((DATA / "filter.json").read_bytes())["weights"])
 
+    @classmethod
+    def untrained(cls) -> Self:
+        """Where fitting starts: a query is mostly right, and the graph when many rows agree."""
+        return cls({"query bias": 2.0, "graph bias": -3.0, "graph matched of all": 4.0})
+
     def confidence(self, candidate: Candidate) -> float:
         score = sum(self.weights.get(name, 0) * x for name, x in features(candidate).items())
         return (1 + math.tanh(score / 2)) / 2
@@ -71,12 +76,11 @@ def features(candidate: Candidate) -> dict[str, float]:
         "queries": math.log1p(len(candidate.hits)),
         "matched rows": math.log1p(rows),
         "matched of matchable": wilson_interval(rows, matchable)[0],
-        "matched of all": rows / max(1, profile.table.n_rows or 0),
+        "matched of all": wilson_interval(rows, max(rows, profile.table.n_rows or 0))[0],
     }
     words = set()
     for side, column, kind in ("subject", subject, spec.subject), ("object", object_, spec.object):
         shared[f"{side} fits"], shared[f"{side} clashes"] = profile.fit(column, kind)
-        shared[f"{side} linked"] = profile.linked_share(column)
         if column != PAGE:
             cells = profile.values[column][:20]
             length = sum(map(len, cells)) / max(1, len(cells))

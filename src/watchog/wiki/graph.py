@@ -1,72 +1,24 @@
 """A knowledge graph over Wikipedia titles, held in DuckDB on disk."""
 
 import re
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from logging import getLogger
-from pathlib import Path
-from typing import Any
 
 import duckdb
 
 from watchog.errors import UsageError
 from watchog.read.failures import OnError, first_line
+from watchog.wiki.countries import country_names
+from watchog.wiki.database import Database, scratch_database
 from watchog.wiki.rules import Rules, compiled
 from watchog.wiki.statements import TYPE, Statement, read_statements
 from watchog.wiki.streams import StrPath, as_paths
 
 logger = getLogger(__name__)
-
-MEMORY_LIMIT = "2GB"
-"""Past this, DuckDB spills joins to the temporary folder."""
-
-
-class Database:
-    """A scratch DuckDB database."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.connection = duckdb.connect(
-            folder / "scratch.duckdb",
-            config={"memory_limit": MEMORY_LIMIT, "autoinstall_known_extensions": False},
-        )
-        self.run("SET enable_progress_bar = false; SET preserve_insertion_order = false")
-
-    def run(self, sql: str, *parameters: object) -> None:
-        self.connection.execute(sql, parameters)
-
-    def rows(self, sql: str) -> Iterator[tuple[Any, ...]]:
-        cursor = self.connection.cursor().execute(sql)
-        while batch := cursor.fetchmany(2048):
-            yield from batch
-
-    def load(self, name: str, rows: Iterable[Sequence[str]], **columns: str) -> None:
-        """Make a table from rows whose fields hold no tab or line break."""
-        path = self.folder / f"{name}.tsv"
-        with open(path, "w", encoding="utf-8", errors="replace", newline="") as file:
-            file.writelines("\t".join(row) + "\n" for row in rows)
-        self.load_file(name, path, **columns)
-
-    def load_file(self, name: str, path: StrPath, **columns: str) -> None:
-        """Make a table from a TSV file with no quoting, and delete the file."""
-        self.run(
-            f"""CREATE OR REPLACE TABLE {name} AS FROM read_csv(?, columns = ?, delim = '\t',
-                quote = '', escape = '', header = false, auto_detect = false)""",
-            str(path),
-            columns,
-        )
-        Path(path).unlink()
-
-
-@contextmanager
-def scratch_database() -> Iterator[Database]:
-    with tempfile.TemporaryDirectory(prefix="watchog-") as folder:
-        database = Database(Path(folder))
-        with database.connection:
-            yield database
 
 
 @dataclass(frozen=True)
@@ -77,7 +29,13 @@ class Graph:
     rules: Rules
 
     def facts(self) -> Iterator[tuple[str, str, str]]:
-        return self.database.rows("FROM facts ORDER BY ALL")
+        """The facts and redirects, as a TSV graph file holds them."""
+        return self.database.rows(
+            "FROM facts UNION ALL SELECT alias, 'redirect', target FROM redirects ORDER BY ALL"
+        )
+
+    def kinds(self) -> Iterator[tuple[str, str]]:
+        return self.database.rows("FROM kinds ORDER BY ALL")
 
     def add_kinds_by_name(self, entities: str) -> None:
         """Add the kinds that names give away, for the query `entities`."""
@@ -110,9 +68,16 @@ def open_graph(
         for path, types_only in files
         for statement in read_statements(path, rules, on_error, types_only=types_only)
     )
+    countries = [(name, TYPE, "country") for name in country_names()]
     with scratch_database() as database:
         graph = Graph(database, rules)
-        database.load("statements", _with_kinds(statements, rules), s="TEXT", p="TEXT", o="TEXT")
+        database.load(
+            "statements",
+            _with_kinds(chain(statements, countries), rules),
+            s="TEXT",
+            p="TEXT",
+            o="TEXT",
+        )
         _load_rules(database, rules)
         database.run(_FOLLOW_PATHS)
         graph.add_kinds_by_name(f"SELECT checked AS entity FROM ({_TO_CHECK})")

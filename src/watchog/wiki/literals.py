@@ -18,6 +18,8 @@ _DATES = [
         rf"\b{_MONTH} {_DAY}[ ,]+(?P<year>\d{{4}})\b",
     )
 ]
+_NUMERIC_DATE = re.compile(r"\b\d\d?[./-]\d\d?[./-]\d{4}")
+_SCALED = re.compile(r"thousand|million|billion|(?<!\d)000|1[, ]?000|%|density", re.IGNORECASE)
 _YEAR = re.compile(r"(?<![\d,.])(?:1\d|20)\d\d(?![\d,]\d|\d|s)")
 _COUNT = re.compile(r"[1-9]\d{0,2}(?:[, ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}|\d{1,15}")
 _ASIDE = re.compile(r"\([^)]*\)|\[[^\]]*\]|[*†‡]")
@@ -33,6 +35,8 @@ def parse_literal(cell: str, value: str) -> str | None:
     years = set(_YEAR.findall(text))
     if len(years) != 1:
         return None
+    if value == "date" and _NUMERIC_DATE.search(text):
+        return None
     days = {_iso_date(match) for pattern in _DATES for match in pattern.finditer(text)}
     if _DOUBT.search(re.sub(_DATES[0], "", text.lower())) or None in days or len(days) > 1:
         return None
@@ -44,7 +48,8 @@ def datatype(literal: str, value: str) -> str:
 
 
 def holds_literals(profile: Profile, column: int, value: str) -> bool:
-    if column == PAGE:
+    headers = profile.table.headers
+    if column == PAGE or (value == "count" and headers and _SCALED.search(headers[column])):
         return False
     cells = profile.values[column][:50]
     return 2 * sum(parse_literal(cell, value) is not None for cell in cells) > len(cells)

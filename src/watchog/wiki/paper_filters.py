@@ -16,7 +16,7 @@ from watchog.errors import WatchogError
 from watchog.table import PAGE
 from watchog.wiki.candidates import Candidate
 from watchog.wiki.filter import WORD, Filter, Judged
-from watchog.wiki.streams import open_dump
+from watchog.wiki.streams import numbered_lines
 
 Embed = Callable[[str], np.ndarray]
 
@@ -85,12 +85,11 @@ def spelling_vector(word: str) -> np.ndarray:
 
 def read_word_vectors(path: Path) -> Embed:
     """Vectors in the text format of word2vec and GloVe. An unknown word gets zeros."""
-    with open_dump(path, None) as file:
-        try:
-            rows = (line.split() for line in file)
-            vectors = {row[0]: np.array(row[1:], np.float32) for row in rows if len(row) > 2}
-            [size] = set(map(len, vectors.values()))
-        except ValueError as error:
-            raise WatchogError(f"{path} must hold a word and its numbers on each line.") from error
+    try:
+        rows = (line.split() for _, line in numbered_lines(path, None))
+        vectors = {row[0]: np.array(row[1:], np.float32) for row in rows if len(row) > 2}
+        [size] = set(map(len, vectors.values()))
+    except ValueError as error:
+        raise WatchogError(f"{path} must hold a word and its numbers on each line.") from error
     zeros = np.zeros(size, np.float32)
     return lambda word: vectors.get(word.encode(), zeros)

@@ -65,12 +65,6 @@ class Profile:
         share = self._share(column, kind)
         return share, self._share(column, "") - share
 
-    def linked_share(self, column: int) -> float:
-        if column == PAGE:
-            return 1.0
-        links = self.table.links[column] if self.table.links else []
-        return min(1.0, sum(map(bool, links)) / max(1, len(self.values[column])))
-
     def holds_names(self, column: int) -> bool:
         """Whether the column could name entities, unlike one of numbers or ticks."""
         if column == PAGE:

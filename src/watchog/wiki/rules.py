@@ -27,6 +27,8 @@ class Kind:
     names: str = ""
     intro: str = ""
     within: str = ""
+    stand_ins: str = ""
+    """Articles that cells link to in place of the entity. A group captures the entity's title."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +41,8 @@ class RelationSpec:
     check: str = ""
     """The end whose kind must be known, since DBpedia and Wikidata share the property."""
     symmetric: bool = False
+    released_as: str = ""
+    """The relation's name in the paper's release, where that is not its first path."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,6 +123,7 @@ _PATTERNS = {
     "ticked",
     "types",
     "names",
+    "stand_ins",
 }
 _FIELD_TYPES = {"paths": list, "symmetric": bool, "first": bool, "unless": dict}
 _CHOICES = {
@@ -155,18 +160,24 @@ def _build(cls: type[T], label: str, entry: Any, terms: dict[str, str], /, **giv
         if key == "unless":
             values[key] = _build(Conditions, label, value, terms)
         else:
-            values[key] = _expand(value, terms) if key in _PATTERNS else value
+            # DuckDB runs `names`, and checks it in its own dialect.
+            values[key] = _expand(str(value), terms, key != "names") if key in _PATTERNS else value
     try:
         return cls(**values)
     except TypeError as error:
         raise ValueError(f"'{label}' {str(error).partition('() ')[2]}") from error
 
 
-def _expand(pattern: str, terms: dict[str, str]) -> str:
+def _expand(pattern: str, terms: dict[str, str], check: bool = True) -> str:
     try:
-        return re.sub(r"(?<!\\)@(\w+)", lambda match: f"(?:{terms[match[1]]})", pattern)
+        expanded = re.sub(r"(?<!\\)@(\w+)", lambda match: f"(?:{terms[match[1]]})", pattern)
+        if check:
+            re.compile(f"(?:{pattern})")
     except KeyError as error:
         raise ValueError(f"no term is named {error}") from error
+    except re.error as error:
+        raise ValueError(f"the pattern {pattern!r:.80} is not valid ({error.msg})") from error
+    return expanded
 
 
 def _check_names(rules: Rules) -> None:

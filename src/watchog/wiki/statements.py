@@ -17,7 +17,7 @@ import pyoxigraph
 from watchog.errors import UsageError
 from watchog.read.failures import OnError
 from watchog.wiki.rules import Rules
-from watchog.wiki.streams import format_suffix, open_dump, report
+from watchog.wiki.streams import format_suffix, numbered_lines, report
 from watchog.wiki.titles import normal_title, title_in_url
 
 logger = getLogger(__name__)
@@ -59,13 +59,11 @@ def read_statements(
             parse = _wikidata_parser(properties)
         case _:
             raise UsageError(f"Cannot tell the format of {path}: name it .tsv, .nt or .json.")
-    with open_dump(path, on_error) as file:
-        for number, line in enumerate(file, start=1):
-            try:
-                if line := line.removeprefix(b"\xef\xbb\xbf").strip():
-                    yield from parse(line)
-            except (ValueError, RecursionError) as error:
-                report(f"{path}, line {number}: {error}", on_error)
+    for number, line in numbered_lines(path, on_error):
+        try:
+            yield from parse(line)
+        except (ValueError, RecursionError) as error:
+            report(f"{path}, line {number}: {error}", on_error)
     del unknown["relation"]  # A header line.
     if unknown:
         names = ", ".join(repr(name) for name, _ in unknown.most_common(3))
@@ -135,7 +133,7 @@ def _ntriples_parser(properties: set[str]) -> Callable[[bytes], Iterable[Stateme
 
 
 def _node(term: Any) -> str:
-    value = " ".join(getattr(term, "value", "").split())
+    value = " ".join(getattr(term, "value", "")[:2000].split())
     if isinstance(term, pyoxigraph.Literal):
         return value
     # DBpedia names its intermediate nodes after an article: Lionel_Messi__3.

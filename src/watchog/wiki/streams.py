@@ -1,32 +1,54 @@
 """Reading dumps that may be compressed, and may end too soon."""
 
 import bz2
+import codecs
 import gzip
 import io
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from watchog.errors import WatchogError
+from watchog.read import ReadOptions, limits, read_tables
 from watchog.read.failures import OnError, Unreadable, reporting
+from watchog.table import Table
 
 StrPath = str | Path
+T = TypeVar("T")
 
 
-@contextmanager
-def open_dump(path: Path, on_error: OnError) -> Iterator[io.BufferedIOBase]:
-    """Open a file. A failure inside the block ends the block, and goes to `on_error`."""
-    file: io.BufferedIOBase = io.BytesIO()
-    with reporting(str(path), on_error):
-        file = _open(path)
-    with reporting(str(path), on_error), file:
+def read_stream(
+    path: Path, split: Callable[[io.BufferedIOBase], Iterable[T]], on_error: OnError
+) -> Iterator[T]:
+    """The parts that `split` finds in a file. Where it fails, the failure goes to `on_error`."""
+    with reporting(str(path), on_error), _open(path) as file:
         try:
-            yield file
+            yield from split(file)
         except EOFError:
             raise Unreadable("it is cut short; what came before the cut is kept") from None
         except zlib.error as error:
             raise Unreadable(f"it is damaged ({error}); what came before is kept") from None
+
+
+def numbered_lines(path: Path, on_error: OnError) -> Iterator[tuple[int, bytes]]:
+    """The lines that are not blank, stripped."""
+    for number, line in enumerate(read_stream(path, _lines, on_error), start=1):
+        if stripped := line.removeprefix(codecs.BOM_UTF8).strip():
+            yield number, stripped
+
+
+def _lines(file: io.BufferedIOBase) -> Iterator[bytes]:
+    for line in iter(partial(file.readline, limits.LINE_CHARACTERS + 1), b""):
+        if len(line) > limits.LINE_CHARACTERS:
+            limits.check(len(line), limits.LINE_CHARACTERS, "bytes in a line")
+        yield line
+
+
+def read_whole(source: object, on_error: OnError) -> Iterator[Table]:
+    """Tables with all their rows, since each row may hold a fact."""
+    return read_tables(source, ReadOptions(sample_rows=0), on_error=on_error)
 
 
 def as_paths(paths: StrPath | Iterable[StrPath]) -> list[Path]:

@@ -12,7 +12,7 @@ from typing import Any
 from watchog.errors import WatchogError
 from watchog.output import replacing
 from watchog.table import PAGE, Relation, Table
-from watchog.wiki.streams import StrPath, open_dump
+from watchog.wiki.streams import StrPath, numbered_lines
 
 VERDICTS_VERSION = 1
 EXAMPLE_ROWS = 5
@@ -32,14 +32,6 @@ class Estimate:
     judged: int = 0
     correct: int = 0
 
-    @property
-    def accuracy(self) -> float | None:
-        return self.correct / self.judged if self.judged else None
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        return wilson_interval(self.correct, self.judged)
-
 
 def wilson_interval(correct: int, judged: int, z: float = 1.96) -> tuple[float, float]:
     """The 95% score interval of a proportion."""
@@ -56,10 +48,8 @@ def read_verdicts(paths: Iterable[StrPath]) -> Verdicts:
     """The lines whose `correct` is true or false. A later verdict replaces an earlier one."""
     verdicts: Verdicts = {}
     for path in map(Path, paths):
-        with open_dump(path, None) as file:
-            for number, line in enumerate(file, start=1):
-                if line.strip():
-                    verdicts |= _parse_verdict(line, f"{path}, line {number}")
+        for number, line in numbered_lines(path, None):
+            verdicts |= _parse_verdict(line, f"{path}, line {number}")
     return verdicts
 
 
@@ -129,18 +119,13 @@ def estimate_accuracy(tables: Iterable[Table], verdicts: Verdicts) -> list[Estim
 
 def statistics_rows(estimates: list[Estimate]) -> list[list[str]]:
     """The estimates as text, under a header row."""
-    return [
-        ["Relation", "Method", "Tables", "Annotations", "Judged", "Accuracy (95% interval)"]
-    ] + [
-        [
-            *(each.relation, each.method),
-            *(f"{count:,}" for count in (each.tables, each.annotations, each.judged)),
-            "{:.2f} ({:.2f} to {:.2f})".format(each.accuracy, *each.interval)
-            if each.judged
-            else "",
-        ]
-        for each in estimates
-    ]
+    rows = [["Relation", "Method", "Tables", "Annotations", "Judged", "Accuracy (95% interval)"]]
+    for each in estimates:
+        low, high = wilson_interval(each.correct, each.judged)
+        counts = (f"{count:,}" for count in (each.tables, each.annotations, each.judged))
+        share = f"{each.correct / each.judged:.2f} ({low:.2f} to {high:.2f})" if each.judged else ""
+        rows.append([each.relation, each.method, *counts, share])
+    return rows
 
 
 def _annotations(table: Table) -> Iterator[tuple[Relation, str]]:

@@ -1,0 +1,132 @@
+"""The data tables of an article in HTML, with their links and the text around them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import takewhile
+
+from lxml import etree
+
+from watchog.read.failures import OnError, Unreadable, reporting
+from watchog.read.finder.header import is_header, merge_levels
+from watchog.read.html import Cell, Element, is_banner, is_header_row, table_grid, visible_content
+from watchog.table import Context, Table
+from watchog.wiki.titles import is_article, title_in_url
+
+_HEADINGS = ("h2", "h3", "h4", "h5", "h6")
+_NOT_DATA = re.compile(r"box|sidebar|toc|metadata|mbox|layout|multicol|col-begin|toccolours")
+_ARTICLE_HREF = re.compile(r"(?:\./|(?:(?:https?:)?//en\.(?:m\.)?wikipedia\.org)?/wiki/)([^#?]+)")
+
+
+def parse_page(html: str) -> Element:
+    parser = etree.HTMLParser(encoding="utf-8")
+    page = etree.fromstring(html.encode(errors="replace"), parser)
+    if parser.error_log.filter_from_fatals():
+        raise Unreadable("it passes the limit of 255 nested elements or of 10 MB in one text")
+    return etree.Element("html") if page is None else page
+
+
+def page_tables(page: Element, title: str, source: str, on_error: OnError) -> Iterator[Table]:
+    """The page's wikitables in their order, then its other tables that have a header row."""
+    placed = sorted(_tables_in_context(page, title), key=lambda pair: not _is_wikitable(pair[0]))
+    for number, (element, context) in enumerate(placed):
+        with reporting(f"table {number} of {title} in {source}", on_error):
+            _name_lone_icons(element)
+            grid = table_grid(element)
+            table = _grid_table(f"{title.replace(' ', '_')}_{number}", grid, context)
+            if _is_wikitable(element) or (table.headers and len(table.columns) > 1):
+                yield table
+
+
+def _tables_in_context(page: Element, title: str) -> Iterator[tuple[Element, Context]]:
+    context = Context(page_title=title)
+    headings: dict[str, str] = {}
+    for element in page.iter("p", "table", *_HEADINGS):
+        if element.tag == "table":
+            if _is_wikitable(element) or _may_hold_data(element):
+                caption = element.find("caption")
+                yield element, replace(context, caption="" if caption is None else _text(caption))
+        elif element.tag != "p":
+            headings = {tag: text for tag, text in headings.items() if tag < element.tag}
+            headings[element.tag] = _text(element).removesuffix("[edit]").strip()
+            section_title = " -- ".join(headings.values())
+            context = replace(context, section_title=section_title, section_text="")
+        elif not (context.section_text if headings else context.page_intro):
+            # Each is the first paragraph that has text, outside any table.
+            text = "" if _is_in_table(element) else _text(element)
+            context = replace(context, **{"section_text" if headings else "page_intro": text})
+
+
+def _text(element: Element) -> str:
+    return visible_content(element)[0]
+
+
+def _is_in_table(element: Element) -> bool:
+    return next(element.iterancestors("table"), None) is not None
+
+
+def _is_wikitable(table: Element) -> bool:
+    return "wikitable" in table.get("class", "").split()
+
+
+def _may_hold_data(table: Element) -> bool:
+    """Infoboxes, navigation boxes and tables that lay out other tables do not."""
+    classes = " ".join(each.get("class", "") for each in [table, *table.iterancestors("table")])
+    return not _NOT_DATA.search(classes) and table.find(".//table") is None
+
+
+def _name_lone_icons(table: Element) -> None:
+    """A flag beside a name is not what the cell is about. A flag alone stands for its country."""
+    for link in table.xpath(".//a[@href][not(normalize-space())]"):
+        cell = next(link.iterancestors("td", "th"), table)
+        if (target := _target(link.get("href"))) and not _text(cell):
+            link.text = target
+        else:
+            del link.attrib["href"]
+
+
+def _grid_table(table_id: str, grid: list[list[Cell]], context: Context) -> Table:
+    rows = [row for row in grid if any(cell.text for cell in row)]
+    if rows and is_banner(rows[0]) and not context.caption:
+        context = replace(context, caption=rows[0][0].text)
+    rows = [row for row in rows if not is_banner(row)] or rows
+    head = list(takewhile(is_header_row, rows))
+    if rows and not head and _is_unmarked_header(rows[0], rows[1:50]):
+        head = rows[:1]
+    if len(head) == len(rows):
+        head = head[:1]
+    levels = [[cell.text for cell in row] for row in head]
+    body = [row for row in rows[len(head) :] if [cell.text for cell in row] not in levels]
+    kept = [x for x in range(len(rows[0]) if rows else 0) if _adds_something(body or head, x)]
+    names = merge_levels([[level[x] for x in kept] for level in levels]) if levels else None
+    return Table(
+        id=table_id,
+        columns=[[row[x].text for row in body] for x in kept],
+        headers=names,
+        links=[[_targets(row[x]) for row in body] for x in kept],
+        context=context,
+    )
+
+
+def _is_unmarked_header(row: list[Cell], below: list[list[Cell]]) -> bool:
+    """Editors often set a header in bold, in ordinary cells."""
+    if 2 * sum(cell.is_header for cell in row) > len(row):
+        return True
+    if len(row) < 2 or not below or any(cell.hrefs or not cell.text for cell in row):
+        return False
+    return is_header([cell.text for cell in row], [[cell.text for cell in each] for each in below])
+
+
+def _adds_something(rows: list[list[Cell]], x: int) -> bool:
+    """Unlike a column of pictures, colours or footnotes, or one that only spans reach."""
+    return any(row[x].text and (x == 0 or row[x] is not row[x - 1]) for row in rows)
+
+
+def _targets(cell: Cell) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(_target, cell.hrefs))))
+
+
+def _target(href: str) -> str:
+    match = _ARTICLE_HREF.match(href)
+    title = title_in_url(match[1]) if match and "redlink=1" not in href else ""
+    return title if is_article(title) else ""

@@ -1,0 +1,194 @@
+"""Facts from labelled tables, row by row, each marked as new or known to the graph."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import product
+from typing import Any, NamedTuple
+
+from watchog.cells import is_missing
+from watchog.read.failures import OnError
+from watchog.table import PAGE, Relation, Table
+from watchog.wiki.distant import Consultation
+from watchog.wiki.filter import WORD
+from watchog.wiki.graph import open_graph
+from watchog.wiki.label import Labeller
+from watchog.wiki.literals import datatype, parse_literal
+from watchog.wiki.options import LabelOptions
+from watchog.wiki.profile import Profile, is_tick
+from watchog.wiki.rules import Kind, RelationSpec, Rules, compiled, load_rules
+from watchog.wiki.streams import StrPath, read_whole
+from watchog.wiki.titles import normal_title
+from watchog.wiki.verdicts import read_verdicts, with_evidence
+
+ARTICLE, TEXT = "article", "text"
+LONGEST_NAME = 100
+_ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|[*†‡♦]")
+_PLACEHOLDER = re.compile(
+    r"tb[acd]|vacant|various.*|retired|released|free agent|unattached|undrafted|pass|not awarded"
+    r"|no (award|winner).*|(him|her|them)?sel(f|ves)|non-album .*|totals?",
+    re.IGNORECASE,
+)
+
+
+class Fact(NamedTuple):
+    subject: str
+    relation: str
+    object: str
+    status: str
+    """`known` where the graph holds the fact, else `new`."""
+    confidence: float | None
+    subject_form: str
+    object_form: str
+    """`article` for a title, `text` for a cell with no link, or `date`, `gYear` or `integer`."""
+    page: str
+    table: str
+    row: int
+
+
+def extract_facts(
+    tables: object,
+    graph: StrPath | Iterable[StrPath] = (),
+    entity_types: StrPath | Iterable[StrPath] = (),
+    options: LabelOptions | None = None,
+    *,
+    model: StrPath | None = None,
+    on_error: OnError = None,
+) -> Iterator[Fact]:
+    """The facts of each table's relations, and of its columns of dates and numbers.
+
+    The relations are `model`'s where one is given, else the table's own. A table that has never
+    been labelled is labelled here.
+    """
+    options = replace(options or LabelOptions(), literals=True)
+    options.check()
+    verdicts, rules = read_verdicts(options.verdicts), load_rules(options.queries)
+    source = read_whole(tables, on_error)
+    if model is not None:
+        from watchog.wiki.extractor import with_predictions
+
+        source = with_predictions(source, model)
+    with open_graph(graph, entity_types, rules, on_error) as opened:
+        consultation = Consultation(opened, source)
+        labeller = Labeller(consultation, options, verdicts)
+        labelled = (
+            _completed(profile, labeller, keep_own=model is not None)
+            for profile in consultation.profiles()
+        )
+        columns = {"n": "INT", "r": "INT"} | dict.fromkeys(
+            ["relation", "side", "name", "form"], "TEXT"
+        )
+        opened.database.spool(labelled, "ends", lambda table: _ends(table, rules), **columns)
+        for table, rows in opened.database.unspool("ends", _FACTS):
+            evidence = [entry for _, entry in with_evidence(table)]
+            for n, r, subject, relation, object_, status, subject_form, object_form in rows:
+                confidence = evidence[n].get("confidence")
+                yield Fact(
+                    subject=subject,
+                    relation=relation,
+                    object=object_,
+                    status=status,
+                    confidence=float(confidence) if isinstance(confidence, int | float) else None,
+                    subject_form=subject_form,
+                    object_form=object_form,
+                    page=table.context.page_title,
+                    table=table.id,
+                    row=r,
+                )
+
+
+def _completed(profile: Profile, labeller: Labeller, keep_own: bool) -> Table:
+    own, fresh = profile.table, labeller.label(profile)
+    if not (keep_own or own.relations or own.unrelated):
+        return fresh
+    literals = profile.rules.literal_relations
+    merged = {r: e for r, e in with_evidence(fresh) if r.label in literals} | dict(
+        with_evidence(own)
+    )
+    return replace(own, relations=list(merged), evidence=list(merged.values()))
+
+
+def _ends(table: Table, rules: Rules) -> Iterator[tuple[str, ...]]:
+    """For each relation and row, the names at either end."""
+    for n, (relation, evidence) in enumerate(with_evidence(table)):
+        label = " ".join(relation.label.split())
+        spec = rules.relations.get(label, RelationSpec())
+        page = normal_title(str(evidence.get("page_subject") or table.context.page_title))
+        ends = ("subject", relation.subject, spec.subject), ("object", relation.object, spec.object)
+        for r, (side, column, kind) in product(_rows(table, relation, evidence), ends):
+            if column == PAGE:
+                names = [(page, ARTICLE)]
+            elif side == "object" and spec.value:
+                names = _literal(table.columns[column][r], spec.value)
+            else:
+                names = _entities(table, column, r, rules.kinds.get(kind, Kind()))
+            yield from ((str(n), str(r), label, side, *name) for name in names if name[0])
+
+
+def _rows(table: Table, relation: Relation, evidence: dict[str, Any]) -> Iterable[int]:
+    length = min(len(table.columns[column]) for column in relation[:2] if column != PAGE)
+    ticks = evidence.get("ticked_column")
+    if isinstance(ticks, int) and 0 <= ticks < len(table.columns):
+        return [r for r, cell in enumerate(table.columns[ticks][:length]) if is_tick(cell)]
+    return range(length)
+
+
+def _literal(cell: str, value: str) -> list[tuple[str, str]]:
+    literal = parse_literal(cell, value)
+    return [(literal, datatype(literal, value))] if literal else []
+
+
+def _entities(table: Table, column: int, r: int, kind: Kind) -> list[tuple[str, str]]:
+    """The articles that a cell links to or, failing those, its text."""
+    cell = table.columns[column][r]
+    text = " ".join(_ASIDE.sub(" ", cell[:2000]).split())
+    links = table.links[column] if table.links else []
+    titles = [normal_title(title) for title in (links[r] if r < len(links) else [])]
+    # In "Egan Bernal (COL)", only the first link shares a word with the text outside brackets.
+    words = set(WORD.findall(text.lower()))
+    titles = [title for title in titles if words & set(WORD.findall(title.lower()))] or titles
+    if meant := list(filter(None, (_entity_behind(title, kind) for title in titles))):
+        return [(title, ARTICLE) for title in meant]
+    is_name = WORD.search(text) and not is_missing(text) and not _PLACEHOLDER.fullmatch(text)
+    return [(text, TEXT)] if is_name and len(text) <= LONGEST_NAME else []
+
+
+def _entity_behind(title: str, kind: Kind) -> str:
+    """Where a country is expected, `Kenya at the 2012 Summer Olympics` stands for Kenya."""
+    match = compiled(kind.stand_ins).fullmatch(title) if kind.stand_ins else None
+    return "".join(filter(None, match.groups())) if match else title
+
+
+# A link that is known only as another kind of entity gives way to the cell's other links, and a
+# place never passes for a person or a work. Where both cells still hold several names, which
+# goes with which is unknown.
+_FACTS = """
+WITH resolved AS (
+    SELECT DISTINCT t, n, r, relation, side, form,
+        if(form = 'article', coalesce(target, name), name) AS name,
+        if(side = 'subject', subject_kind, object_kind) AS needed
+    FROM ends LEFT JOIN redirects ON name = alias LEFT JOIN relations USING (relation)
+), checked AS (
+    SELECT t, n, r, relation, side, form, name, needed,
+        coalesce(form = 'article' AND bool_and(kind <> needed), false) AS clashes,
+        coalesce(bool_or(kind = 'place'), false) AS is_place
+    FROM resolved LEFT JOIN kinds ON name = entity
+    GROUP BY t, n, r, relation, side, form, name, needed
+), kept AS (
+    SELECT *, count(*) OVER (PARTITION BY t, n, r, side) AS in_cell FROM (
+        FROM checked QUALIFY NOT clashes OR (
+            bool_and(clashes) OVER (PARTITION BY t, n, r, side)
+            AND (NOT is_place OR needed IN ('team', 'country', 'school', 'company'))
+        )
+    )
+), known AS (
+    FROM facts UNION SELECT subject, relation, object[:4] FROM facts
+    WHERE regexp_full_match(object, '\\d{4}-\\d\\d(-\\d\\d)?')
+)
+SELECT t, n, r, a.name, a.relation, b.name, if(known.subject IS NULL, 'new', 'known'),
+    a.form, b.form
+FROM (FROM kept WHERE side = 'subject') a JOIN (FROM kept WHERE side = 'object') b USING (t, n, r)
+LEFT JOIN known ON (known.subject, known.relation, known.object) = (a.name, a.relation, b.name)
+WHERE a.name <> b.name AND least(a.in_cell, b.in_cell) = 1
+ORDER BY ALL
+"""

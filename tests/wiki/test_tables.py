@@ -1,0 +1,175 @@
+import bz2
+import json
+import re
+from xml.sax.saxutils import escape
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from watchog.errors import WatchogError
+from watchog.wiki import extract_tables, read_release
+from watchog.wiki.page import page_tables, parse_page
+from watchog.wiki.wikitext import Renderer
+
+ARTICLE = """{{Infobox person|name=Ada
+
+|born=1970}}
+'''Ada Stone''' is an [[actor]].<ref>{{cite web|url=x}}</ref>
+
+More about her.
+== Work ==
+=== Film ===
+Her films.
+<!--
+{|
+|hidden
+|}
+-->
+{| class="wikitable"
+|+ style="color:red" | Leading roles
+! rowspan=2 | Year !! rowspan=2 | Title !! colspan=2 | Credited as
+|-
+! Actor !! Writer
+|-
+|-
+| rowspan="2" | 1999 || ''[[old name|Dust]]''<ref name=a /> || colspan=2 {{yes}}
+|-
+| <small>[[Salt (film)#Plot|Salt]] || {{yes}} || {{no}}
+|-
+| colspan=4 | Source: the studio
+|}
+"""
+
+
+def page(title, text="", extra="<ns>0</ns>"):
+    body = f"<revision><text>{escape(text)}</text></revision>"
+    return f"<page><title>{title}</title>{extra}{body}</page>"
+
+
+def dump(*pages):
+    return f"<mediawiki><siteinfo/>{''.join(pages)}</mediawiki>".encode()
+
+
+def tables_of(wikitext, on_error=None):
+    html = Renderer(on_error).page(wikitext, "a page")
+    return list(page_tables(parse_page(html), "Page", "a file", on_error))
+
+
+def test_a_dump_gives_grids_links_and_context(tmp_path, wiki, json_lines):
+    redirect = page("Old name", extra='<ns>0</ns><redirect title="Dust (film)"/>')
+    xml = dump(page("Ada Stone", ARTICLE), page("Talk:Ada", ARTICLE, "<ns>1</ns>"), redirect)
+    (tmp_path / "dump.xml.bz2").write_bytes(bz2.compress(xml))
+    assert wiki("tables", tmp_path / "dump.xml.bz2", "--out", tmp_path / "out.jsonl") == 0
+    assert json_lines(tmp_path / "out.jsonl") == [
+        {
+            "id": "Ada_Stone_0",
+            "headers": ["Year", "Title", "Credited as Actor", "Credited as Writer"],
+            "columns": [["1999", "1999"], ["Dust", "Salt"], ["Yes", "Yes"], ["Yes", "No"]],
+            "links": [[[], []], [["Dust (film)"], ["Salt (film)"]], [[], []], [[], []]],
+            "page_title": "Ada Stone",
+            "page_intro": "Ada Stone is an actor.",
+            "section_title": "Work -- Film",
+            "section_text": "Her films.",
+            "caption": "Leading roles",
+        }
+    ]
+    assert wiki("tables", tmp_path / "dump.xml.bz2", "--out", tmp_path / "out.jsonl") == 2
+
+
+@pytest.mark.parametrize(
+    ("markup", "text", "links"),
+    [
+        ("{{flag|Kenya}}", "Kenya", ["Kenya"]),
+        ("{{GER}}", "Germany", ["Germany"]),
+        ("{{flagicon|FRA}}", "France", ["France"]),
+        ("{{flagicon|FRA}} [[Jo Roux]]", "Jo Roux", ["Jo Roux"]),
+        ("{{fb|BRA}}", "Brazil", ["Brazil national football team"]),
+        ("{{sortname|Jo|Roux|dab=actor}}", "Jo Roux", ["Jo Roux (actor)"]),
+        ("{{sortname|Jo|Roux|nolink=1}}", "Jo Roux", []),
+        ("{{dts|2001|3|04}}", "March 4, 2001", []),
+        ("{{dts|format=dmy|2001-03-04}}", "4 March 2001", []),
+        ("{{convert|1200|m|ft|0}}", "1,200 m", []),
+        ("{{convert|5|to|10|km|mi}}", "5 to 10 km", []),
+        ("{{sort|Roux|[[Jo Roux|{{small|Jo}}]]}}", "Jo", ["Jo Roux"]),
+        ("x{{no such template|[[A]]}}", "x", []),
+        ("[[File:A.png|20px|[[B]]]] A &amp; B<br>C", "A & B C", []),
+        ("[https://example.org site] a < b", "site a < b", []),
+        ("<nowiki>[[x]]</nowiki>", "[[x]]", []),
+        ('<span style="display:none">007</span>[[AT&T]]', "AT&T", ["AT&T"]),
+        ("open [[link", "open link", []),
+    ],
+)
+def test_cell_markup_is_rendered(markup, text, links):
+    [table] = tables_of(f'{{| class="wikitable"\n! A\n|-\n| {markup}\n|}}')
+    assert (table.columns, table.links) == ([[text]], [[links]])
+
+
+PIECES = ["{{", "}}", "[[", "]]", "|", "||", "\n|-\n|", "\n!", "''", "<b>", "</td>", "a", " ", "="]
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from([*PIECES, "{{dts|", "{{convert|", "{{flag|", "1"]), max_size=25))
+def test_broken_markup_never_reaches_a_cell(pieces):
+    for table in tables_of('{| class="wikitable"\n|' + "".join(pieces) + "\n|}", lambda _: None):
+        assert len(set(map(len, table.columns))) <= 1
+        assert not any(re.search(r"\{\{|\[\[|<b>", c) for cells in table.columns for c in cells)
+
+
+def test_a_malformed_page_and_a_cut_cost_only_themselves(tmp_path, wiki, json_lines, capsys):
+    broken = "<page><title>Broken</title><revision></page>"
+    xml = dump(page("A", ARTICLE), broken, page("B", ARTICLE))[: -len("</mediawiki>")]
+    cut = bz2.compress(xml) + bz2.compress(dump(page("C", ARTICLE)))[:-40]
+    (tmp_path / "dump.xml.bz2").write_bytes(cut)
+    assert wiki("tables", tmp_path / "dump.xml.bz2", "--out", tmp_path / "out.jsonl") == 1
+    assert [table["id"] for table in json_lines(tmp_path / "out.jsonl")] == ["A_0", "B_0"]
+    errors = capsys.readouterr().err
+    assert "page Broken" in errors
+    assert "cut short" in errors
+
+
+def test_many_unclosed_brackets_are_refused():
+    with pytest.raises(WatchogError, match="unclosed brackets"):
+        tables_of("{|\n|" + "{{a|" * 5000 + "\n|}")
+
+
+HTML = """<html><head><title>Lakes - Wikipedia</title></head><body>
+<table class="infobox"><tr><th>Area</th><th>Depth</th></tr><tr><td>1</td><td>2</td></tr></table>
+<p>Some lakes.</p><h2>List</h2>
+<table class="wikitable"><tr><th>Lake</th><th>Image</th><th>Place</th></tr>
+<tr><td><a href="./Lac_L%C3%A9man">Geneva</a></td><td><a href="./File:A.png"><img></a></td>
+<td><a href="/w/index.php?title=Vaud&redlink=1">Vaud</a></td></tr></table></body></html>"""
+
+
+def test_pages_and_article_records_give_the_same_table(tmp_path):
+    (tmp_path / "lakes.html").write_text(HTML)
+    records = [
+        {"name": "Lakes", "article_body": {"html": HTML}},
+        {"name": "Lake Geneva", "article_body": {"html": ""}, "redirects": [{"name": "Lac Léman"}]},
+    ]
+    (tmp_path / "articles.ndjson").write_text("\n".join(map(json.dumps, records)))
+    from_record, from_page = extract_tables(tmp_path)
+    assert from_page == from_record
+    assert from_page.headers == ["Lake", "Place"]
+    assert from_page.links == [[["Lake Geneva"]], [[]]]
+    assert from_page.context.page_intro == "Some lakes."
+
+
+def test_the_papers_release_is_read(tmp_path):
+    def row(**cells):
+        return {"row": {"cells": [{"number": k[1:], "value": v} for k, v in cells.items()]}}
+
+    table = {
+        "context": {"article": {"title": "Ada Stone"}, "ordinal": 2, "section": {"title": "Film"}},
+        "headers": [row(c0="Year", c1="Film")],
+        "rows": [row(c0="1999", c1="[[Dust|Dust (film)]]"), row(c1="Salt")],
+    }
+    name = "film.performance.actor..film.performance.film"
+    record = {"relation": {"name": name, "subj column": -1, "obj column": 1}, "table": table}
+    (tmp_path / "release.json").write_text(json.dumps({"data": [record, {}]}))
+    errors = []
+    [found] = read_release(tmp_path / "release.json", on_error=errors.append)
+    assert found.columns == [["1999", ""], ["Dust", "Salt"]]
+    assert found.links[1] == [["Dust (film)"], []]
+    assert found.relations == [(-1, 1, "actor-film")]
+    assert "record 2" in str(errors[0])
