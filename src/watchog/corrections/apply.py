@@ -54,11 +54,18 @@ class Corrections:
 
     def tables(self) -> Iterator[Table]:
         """Each table as it was when it was labelled, with the answers that are still in force."""
+        for snapshot, answers in self.standing().items():
+            yield with_labels(snapshot.table, {x.columns: x.label for x in answers if x.label})
+
+    def standing(self) -> dict[Snapshot, list[Answer]]:
+        """Each snapshot's answers that give a label, and that no later answer has replaced."""
+        standing: dict[Snapshot, list[Answer]] = {}
         for snapshot in dict.fromkeys(answer.snapshot for answer in self.answers):
             found = self._in_force(snapshot.table, next(iter(snapshot.locations), None))
-            labels = {at: x.label for at, x in found.items() if x.label and x.snapshot is snapshot}
-            if labels:
-                yield with_labels(snapshot.table, labels)
+            for answer in found.values():
+                if answer.label and answer.snapshot is snapshot:
+                    standing.setdefault(snapshot, []).append(answer)
+        return standing
 
     def fingerprint(self) -> str:
         """A digest that changes whenever `apply` might."""

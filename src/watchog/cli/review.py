@@ -1,0 +1,51 @@
+from pathlib import Path
+
+from watchog.cli.console import Failures, Model, Overwrite, Reading, Sources
+from watchog.errors import needs_extra
+
+
+def review(
+    sources: Sources,
+    /,
+    *,
+    labels: Path = Path("watchog.labels"),
+    model: Model = None,
+    out: Path | None = None,
+    overwrite: Overwrite = False,
+    port: int = 0,
+    no_browser: bool = False,
+    max_columns: int = 10_000,
+    reading: Reading = None,
+) -> int:
+    """Correct the model, and teach it your own types and relations, on a local page.
+
+    Parameters
+    ----------
+    labels
+        The label store that keeps every answer. It is made if need be, and otherwise added to.
+    out
+        Where the page saves a model. By default watchog-model, numbered if that is taken.
+    port
+        The port on 127.0.0.1, or 0 for any free one.
+    no_browser
+        Only print the page's address.
+    max_columns
+        Review a sample of the files where they have more columns than this.
+    """
+    with needs_extra("review"):
+        from watchog import reviewing
+
+    failures = Failures()
+    reviewing.review(
+        sources,
+        labels,
+        model=model,
+        out=out,
+        overwrite=overwrite,
+        port=port,
+        browser=not no_browser,
+        max_columns=max_columns,
+        options=reading,
+        on_error=failures,
+    )
+    return failures.status

@@ -1,0 +1,62 @@
+"""`watchog review`: a local page on which a person corrects the model, and teaches it."""
+
+import webbrowser
+from contextlib import closing, suppress
+from itertools import count
+from pathlib import Path
+from threading import Thread
+
+from watchog.corrections import LabelStore
+from watchog.errors import UsageError, WatchogError
+from watchog.learn.frozen import FrozenModel
+from watchog.model.folder import ModelFolder, check_destination
+from watchog.read import ReadOptions
+from watchog.read.failures import OnError
+from watchog.reviewing.desk import Desk
+from watchog.reviewing.routes import application
+from watchog.reviewing.sample import sample_tables
+from watchog.reviewing.server import Server, listen
+
+
+def review(
+    source: object,
+    labels: str | Path = "watchog.labels",
+    *,
+    model: str | Path | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    port: int = 0,
+    browser: bool = True,
+    max_columns: int = 10_000,
+    options: ReadOptions | None = None,
+    on_error: OnError = None,
+) -> None:
+    """Serve the page for these tables until Ctrl-C, keeping every answer in the store `labels`.
+
+    The page saves its model to `out`: by default `watchog-model`, numbered if that is taken.
+    """
+    if max_columns < 1:
+        raise UsageError("--max-columns must be at least 1.")
+    out = _unused_folder() if out is None else Path(out)
+    check_destination(out, overwrite)
+    with listen(port) as listener:
+        frozen = FrozenModel(ModelFolder.read(model))
+        tables = sample_tables(source, options, max_columns, on_error)
+        if not any(table.n_rows != 0 for table in tables):
+            raise WatchogError("There is nothing to review: no table with rows was read.")
+        desk = Desk(tables, frozen, LabelStore(labels, create=True))
+        server = Server(application(desk, out, overwrite), listener)
+        print(f"Review at {server.guard.url}", flush=True)
+        print(f"Each answer is saved to {labels} at once. Ctrl-C stops.", flush=True)
+        if browser:
+            # A text browser would block this thread until it is closed.
+            Thread(
+                target=webbrowser.open, args=[server.guard.single_use_url()], daemon=True
+            ).start()
+        with closing(desk.trainer), server, suppress(KeyboardInterrupt):
+            server.wait()
+
+
+def _unused_folder() -> Path:
+    names = ("watchog-model" + f"-{n}" * (n > 1) for n in count(1))
+    return next(path for path in map(Path, names) if not path.exists())
