@@ -3,8 +3,12 @@
 import json
 from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
+from watchog.corrections import is_label_store
 from watchog.model.annotator import Annotator
 from watchog.read import read_file
 from watchog.read.failures import first_line
@@ -16,6 +20,9 @@ from watchog.scanning.sources.local import DATABASE_SUFFIXES
 from watchog.table import Table
 
 _SAMPLE_CHARACTERS = 60
+_DOWNLOADS = ThreadPoolExecutor(8)
+
+Opener = Callable[[], Path | Table]
 
 
 def scan_batch(
@@ -26,12 +33,14 @@ def scan_batch(
     waiting: deque[tuple[Outcome, str | None]] = deque()
 
     def tables() -> Iterator[Table]:
-        for item, outcome in zip(items, outcomes, strict=True):
-            on_progress()
-            for table, dialect in _read(item, outcome, job, on_progress):
-                waiting.append((outcome, dialect))
+        with ExitStack() as opened:
+            openers = [_opener(item, job, opened, on_progress) for item in items]
+            for item, opener, outcome in zip(items, openers, outcomes, strict=True):
                 on_progress()
-                yield table
+                for table, dialect in _read(item, opener, outcome, job):
+                    waiting.append((outcome, dialect))
+                    on_progress()
+                    yield table
 
     for found in annotator.annotate_tables(tables(), headers=job.headers):
         on_progress()
@@ -46,8 +55,14 @@ def scan_batch(
     return outcomes
 
 
+def _opener(item: Item, job: Job, opened: ExitStack, on_progress: Callable[[], None]) -> Opener:
+    source = job.sources[item.source]
+    opener: Opener = partial(opened.enter_context, source.open(item, job.options, on_progress))
+    return _DOWNLOADS.submit(opener).result if source.opens_ahead else opener
+
+
 def _read(
-    item: Item, outcome: Outcome, job: Job, on_progress: Callable[[], None]
+    item: Item, opener: Opener, outcome: Outcome, job: Job
 ) -> Iterator[tuple[Table, str | None]]:
     """The item's tables, each with its dialect. Failures go to `outcome`."""
 
@@ -59,10 +74,10 @@ def _read(
             outcome.reached = False
 
     try:
-        with job.sources[item.source].open(item, job.options, on_progress) as opened:
-            if not isinstance(opened, Path):
-                yield opened, None
-                return
+        opened = opener()
+        if isinstance(opened, Table):
+            yield opened, None
+        elif not (item.key.endswith(DATABASE_SUFFIXES) and is_label_store(opened)):
             for table in read_file(opened, job.options, name=item.name, on_error=fail):
                 is_described = job.schemas and table.id == item.name
                 yield table, describe_dialect(opened, table, job.options) if is_described else None

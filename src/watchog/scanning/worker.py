@@ -1,6 +1,6 @@
 """A process that annotates batches, and is replaced when a file hangs or crashes it.
 
-Workers are plain subprocesses: unlike `multiprocessing`'s, they run inside a Ray actor, and do
+Workers are plain subprocesses: unlike `multiprocessing`'s, they run inside a Ray task, and do
 not import the caller's script again.
 """
 
@@ -8,6 +8,7 @@ import os
 import pickle
 import subprocess
 import sys
+import tempfile
 import threading
 from contextlib import suppress
 from typing import IO, Any
@@ -19,7 +20,12 @@ from watchog.scanning.job import Job
 
 _START_ATTEMPTS = 3
 _WATCHDOG_STATUS = 1
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}
+_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "RAYON_NUM_THREADS": "1",
+    "ORT_DISABLE_TELEMETRY": "1",
+}
 
 
 class _Died(Exception):
@@ -32,6 +38,8 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._is_closed = False
         self._starting = threading.Lock()
+        # A process that is killed cannot remove its downloads and decompressed copies itself.
+        self._scratch = tempfile.TemporaryDirectory(prefix="watchog-", ignore_cleanup_errors=True)
 
     def run(self, batch: list[Item]) -> list[Outcome]:
         """After a death each item is tried alone, so only one that fails twice is blamed."""
@@ -52,13 +60,17 @@ class Worker:
             self._is_closed = True
             if process := self._process:
                 _end(process)
+            self._scratch.cleanup()
 
     def _attempt(self, batch: list[Item]) -> list[Outcome]:
         outcomes: list[Outcome] = self._ask(self._process or self._start(), batch)
         return outcomes
 
     def _start(self) -> subprocess.Popen[bytes]:
-        path = os.pathsep.join(filter(None, sys.path))
+        paths = {
+            "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+            "TMPDIR": self._scratch.name,
+        }
         for _ in range(_START_ATTEMPTS):
             with self._starting:
                 if self._is_closed:
@@ -68,7 +80,7 @@ class Worker:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
-                    env=os.environ | _ONE_THREAD | {"PYTHONPATH": path},
+                    env=os.environ | _ENVIRONMENT | paths,
                 )
             try:
                 self._ask(process, self._job)

@@ -39,7 +39,8 @@ def parquet_writer(folder: Path, types: dict[str, Label]) -> Iterator[Writer]:
         tables.writerow((*key, entry.item.name, entry.n_rows, len(entry.columns)))
         for column in entry.columns:
             header = (column["header"] or "")[:_LONGEST_TEXT]
-            confidences = dict(map(dict.values, column["candidates"])) if "types" in column else {}
+            candidates = column["candidates"] if "types" in column else []
+            confidences = {x["label"]: x["confidence"] for x in candidates}
             for name in types_of(column) or [""]:
                 verdict = confidences.get(name, column["confidence"]), "by_person" in column
                 columns.writerow((*key, column["index"], header, name, name in personal, *verdict))

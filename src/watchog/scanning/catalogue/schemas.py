@@ -97,7 +97,9 @@ def _unique_names(entry: Entry) -> list[str]:
 def _url(entry: Entry, folder: Path) -> str:
     if not os.path.isabs(entry.item.key):
         return entry.item.key
-    return quote(os.fsencode(Path(os.path.relpath(entry.item.key, folder.resolve())).as_posix()))
+    # Only what would change the URL's meaning is escaped, since the csvw package unescapes nothing.
+    path = Path(os.path.relpath(entry.item.key, folder.resolve())).as_posix()
+    return re.sub("[%#?]", lambda mark: quote(mark[0]), path)
 
 
 def _is_class(label: Label) -> bool:

@@ -7,6 +7,7 @@ import secrets
 import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from typing import Any
 from unittest.mock import patch
 
@@ -21,16 +22,17 @@ _NO_USAGE_STATISTICS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DATA_USAGE_DISABLED
 _OBJECT_STORE_BYTES = 500_000_000
 
 
-class _Actor:
-    """Ray restarts an actor that dies, and gives its batch to another."""
+def _run_task(row: dict[str, bytes], job: Any) -> dict[str, bytes]:
+    """If the process that runs this dies, Ray gives the row to another."""
+    return {"outcomes": pickle.dumps(_worker_for(job).run(pickle.loads(row["batch"])))}
 
-    def __init__(self, job: Any) -> None:
-        import ray
 
-        self._worker = Worker(ray.get(job))
+@lru_cache(maxsize=1)
+def _worker_for(job: Any) -> Worker:
+    """Ray reuses its processes, so each loads the model once. `job` is an object reference."""
+    import ray
 
-    def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
-        return {"outcomes": pickle.dumps(self._worker.run(pickle.loads(row["batch"])))}
+    return Worker(ray.get(job))
 
 
 def run_on_ray(
@@ -38,14 +40,13 @@ def run_on_ray(
 ) -> Generator[list[Outcome]]:
     rows = [{"batch": pickle.dumps(batch)} for batch in batches]
     with _connected(address, n_workers) as ray:
-        n_cores = max(1, int(ray.cluster_resources().get("CPU", 1)))
         dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
         dataset.context.enable_progress_bars = False
         dataset.context.print_on_execution_start = False
         dataset = dataset.map(
-            _Actor,
-            fn_constructor_args=[ray.put(job)],
-            compute=ray.data.ActorPoolStrategy(size=min(n_workers or n_cores, n_cores, len(rows))),
+            _run_task,
+            fn_args=[ray.put(job)],
+            compute=ray.data.TaskPoolStrategy(size=n_workers),
             num_cpus=1,
         )
         try:

@@ -17,6 +17,9 @@ class Unreachable(WatchogError):
 
 
 class Source(ABC):
+    opens_ahead = False
+    """Whether opening is mostly waiting, and is safe to do for several items at once."""
+
     def __init__(self, text: str, key: str) -> None:
         self.text = text
         """As it was typed. It may hold a password, so it is never stored or shown."""
@@ -24,7 +27,7 @@ class Source(ABC):
 
     @abstractmethod
     def items(self, options: ReadOptions, on_error: OnError) -> Iterator[Item]:
-        """What the source holds now. No item is read."""
+        """What the source holds now. No file is opened: closing one drops our locks on it."""
 
     @abstractmethod
     def open(

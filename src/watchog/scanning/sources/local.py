@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
-from watchog.corrections import is_label_store
 from watchog.read import ReadOptions, expand_sources
 from watchog.read.failures import OnError, reporting
 from watchog.scanning.items import Item
@@ -34,8 +33,6 @@ class LocalFiles(Source):
                 continue
             stamp = _stamp(status)
             if stamp and name.endswith(DATABASE_SUFFIXES):
-                if is_label_store(name):
-                    continue
                 stamp += _log_stamp(name)
             root_inode = root_inode or os.stat(self._root(name)).st_ino
             folder, file = os.path.split(name)

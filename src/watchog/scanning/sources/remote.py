@@ -21,11 +21,13 @@ from watchog.scanning.sources.base import Source, Unreachable
 _LOGIN = re.compile(r"(?<=://)[^/:]*:(?!\d+/).*@|(?<=http://)[^/]*@|(?<=https://)[^/]*@")
 _QUERY = re.compile(r"\?[^/]*=.*")
 _VERSION_FIELDS = ("etag", "generation", "md5hash", "lastmodified", "last_modified", "mtime")
-_REQUEST_SIZE = 500_000
+_REQUEST_SIZE = 250_000
 """A request takes about as long as reading a file of this size."""
 
 
 class RemoteFiles(Source):
+    opens_ahead = True
+
     def __init__(self, text: str) -> None:
         super().__init__(text, _QUERY.sub("", _LOGIN.sub("", text)).rstrip("/"))
         self._scheme = text.partition("://")[0]
@@ -104,6 +106,6 @@ class RemoteFiles(Source):
 
 def _is_wanted(relative_path: str) -> bool:
     """As in a local folder. A key that ends in a slash only marks a folder."""
-    *folders, file = relative_path.split("/")
+    *folders, file = relative_path.lstrip("/").split("/")
     is_hidden = not all(is_table_name(f"{folder}.csv") for folder in folders)
     return bool(file) and is_table_name(file) and not is_hidden
