@@ -4,6 +4,7 @@ import argparse
 import csv
 import hashlib
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+from playwright.sync_api import sync_playwright
 
 from watchog.read import ReadOptions, read_tables
 
@@ -22,6 +24,14 @@ SETUPS = {
     "local": ["--workers", "2"],
     "ray": ["--workers", "2", "--engine", "ray"],
 }
+TIME_SEARCHES = """() => Math.max(...Object.keys(VIEWS).flatMap((view) =>
+  ["", "e", "date", "zip table-00"].map((words) => {
+    const start = performance.now();
+    filters.elements.words.value = words;
+    show(view);
+    document.body.offsetHeight;
+    return performance.now() - start;
+  })))"""
 
 
 def make_lake(data: Path, lake: Path, n_files: int) -> None:
@@ -64,12 +74,25 @@ def describe_results(out: Path) -> str:
     return f"{n_tables:,} tables, {n_columns:,} columns, SHA-256 {digest.hexdigest()[:12]}"
 
 
+def time_page(path: Path) -> str:
+    """Opening the catalogue in Chromium, and its slowest search in any view, layout included."""
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        start = time.perf_counter()
+        page.goto(path.as_uri())
+        seconds = time.perf_counter() - start
+        slowest = page.evaluate(TIME_SEARCHES)
+    size = path.stat().st_size / 1e6
+    return f"page: {size:.1f} MB, opens in {seconds:.2f} s, slowest search {slowest:.0f} ms"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--files", type=int, default=10_000)
     parser.add_argument("--lake", type=Path, help="make the files here, once, and keep them")
     parser.add_argument("--setups", nargs="*", choices=SETUPS, default=list(SETUPS))
+    parser.add_argument("--page", action="store_true", help="also time the catalogue page")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         lake = arguments.lake or Path(scratch, "lake")
@@ -84,6 +107,8 @@ def main() -> None:
                 f"{megabytes:.0f} MB; rescan {again:.2f} s; {describe_results(out)}",
                 flush=True,
             )
+            if arguments.page and setup == "local":
+                print(time_page(out / "catalogue.html"), flush=True)
 
 
 if __name__ == "__main__":

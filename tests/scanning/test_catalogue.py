@@ -83,7 +83,7 @@ def test_the_page_searches_by_type_table_and_confidence(lake, page):
 
 def test_cell_values_are_stored_only_while_they_are_asked_for(lake):
     lake.add("people.csv")
-    scan(lake.path, lake.out, schemas=True)
+    scan(lake.path, lake.out, write_schemas=True)
     assert b"Okafor" not in lake.stored_bytes()
     scan(lake.path, lake.out, samples=True)
     assert "Okafor" in (lake.out / "catalogue.html").read_text()
@@ -127,7 +127,7 @@ def test_the_validators_accept_each_file_with_its_schemas(lake, monkeypatch):
         lake.add(name, content)
     lake.add("objects.json", '[{"a": 1, "b": "x"}, {"a": 2, "b": "y"}]')
     labels = label(lake, lake.path / "people.csv", {(1,): "email", (2,): "date"})
-    scan("lake", lake.out, labels=labels, schemas=True)
+    scan("lake", lake.out, labels=labels, write_schemas=True)
 
     schemas = [json.loads(x.read_text()) for x in lake.out.glob("schemas/*.schema.json")]
     assert len(schemas) == 7

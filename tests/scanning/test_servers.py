@@ -78,7 +78,7 @@ def test_secrets_in_a_url_are_neither_stored_nor_shown(lake, capsys, s3_server):
         host = f"127.0.0.1:{server.server_port}"
         urls = [f"http://me:{SECRET}@{host}/{name}?sig={SECRET}" for name in ("a.csv", "b.csv")]
         urls.append(f"s3://dummy:x/{SECRET}@nowhere/raw")
-        assert main(["scan", *urls, "--out", str(lake.out), "--schemas"]) == 1
+        assert main(["scan", *urls, "--out", str(lake.out), "--write-schemas"]) == 1
         server.shutdown()
     assert lake.ids() == [f"http://{host}/a.csv"]
     assert list(lake.errors()) == [f"http://{host}/b.csv", "s3://nowhere/raw"]

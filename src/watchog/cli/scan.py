@@ -30,7 +30,7 @@ def scan(
     address: str | None = None,
     no_headers: NoHeaders = False,
     samples: bool = False,
-    schemas: bool = False,
+    write_schemas: bool = False,
     timeout: float = DEFAULT_TIMEOUT,
     overwrite: bool = False,
     reading: Reading = None,
@@ -51,7 +51,7 @@ def scan(
         The Ray cluster to join. Without it or RAY_ADDRESS, a private Ray is started.
     samples
         Put three values of each column in the catalogue.
-    schemas
+    write_schemas
         Also write Frictionless and CSVW schemas.
     timeout
         The seconds after which a file that gives no table is stopped.
@@ -77,7 +77,7 @@ def scan(
             address=address,
             headers=not no_headers,
             samples=samples,
-            schemas=schemas,
+            write_schemas=write_schemas,
             timeout=timeout,
             overwrite=overwrite,
             options=reading,

@@ -5,6 +5,7 @@ import gc
 import os
 import pickle
 import sys
+import time
 from contextlib import suppress
 
 from watchog.model.annotator import Annotator
@@ -13,25 +14,41 @@ from watchog.scanning.work import scan_batch
 from watchog.scanning.worker import send
 
 
+class Watchdog:
+    """Ends this process unless it is reset in time. Its C thread needs no help from Python."""
+
+    _SLACK = 0.5
+    """Each setting starts a thread, so one setting serves all resets for this many seconds."""
+
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._good_until = 0.0
+
+    def reset(self) -> None:
+        if (now := time.monotonic()) >= self._good_until:
+            self._good_until = now + self._SLACK
+            faulthandler.dump_traceback_later(self._timeout + self._SLACK, exit=True)
+
+    def stop(self) -> None:
+        self._good_until = 0.0
+        faulthandler.cancel_dump_traceback_later()
+
+
 def main() -> None:
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     # What a library prints must not mix with the replies.
     os.dup2(2, 1)
 
-    def reset_watchdog() -> None:
-        # This timer is a C thread, so it also ends a reader that is stuck outside Python.
-        faulthandler.dump_traceback_later(job.timeout, exit=True)
-
     try:
         job: Job = pickle.load(requests)
         with suppress(OSError):
             os.chdir(job.working_folder)
-        annotator = Annotator(job.model, threads=1)
+        annotator, watchdog = Annotator(job.model, threads=1), Watchdog(job.timeout)
         gc.freeze()
         send(replies, None)
         while True:
-            outcomes = scan_batch(pickle.load(requests), job, annotator, reset_watchdog)
-            faulthandler.cancel_dump_traceback_later()
+            outcomes = scan_batch(pickle.load(requests), job, annotator, watchdog.reset)
+            watchdog.stop()
             send(replies, outcomes)
     except Exception as error:
         send(replies, f"{type(error).__name__}: {error}")

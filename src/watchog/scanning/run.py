@@ -59,7 +59,7 @@ def scan(
     address: str | None = None,
     headers: bool = True,
     samples: bool = False,
-    schemas: bool = False,
+    write_schemas: bool = False,
     timeout: float = DEFAULT_TIMEOUT,
     overwrite: bool = False,
     options: ReadOptions | None = None,
@@ -83,7 +83,7 @@ def scan(
         options=options or ReadOptions(),
         headers=headers,
         samples=samples,
-        schemas=schemas,
+        schemas=write_schemas,
         timeout=timeout,
         working_folder=os.getcwd(),
     )

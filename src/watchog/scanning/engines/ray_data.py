@@ -76,7 +76,7 @@ def _connected(address: str | None, n_workers: int | None) -> Iterator[Any]:
                 try:
                     ray.init(address, **quiet)
                 except (ConnectionError, ValueError, RuntimeError) as error:
-                    cause = first_line(error).rstrip(".")
+                    cause = first_line(error).partition(". ")[0].rstrip(".")
                     raise WatchogError(f"Cannot join the Ray at {address}: {cause}.") from error
                 stack.callback(ray.shutdown)
             else:

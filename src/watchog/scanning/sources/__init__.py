@@ -17,7 +17,7 @@ def parse_sources(texts: Iterable[str | os.PathLike[str]]) -> dict[str, Source]:
     for text in texts:
         source = _parse(os.fspath(text))
         first = sources.setdefault(source.key, source)
-        if first.text != source.text and not isinstance(source, LocalFiles):
+        if first.text.rstrip("/") != source.text.rstrip("/") and not isinstance(source, LocalFiles):
             raise UsageError(
                 f"Two sources would both be named {source.key}: scan them into different folders."
             )
@@ -31,8 +31,8 @@ def _parse(text: str) -> Source:
         raise UsageError("Standard input cannot be scanned again later: use `watchog annotate -`.")
     if "::" in text.partition("://")[0] and "://" in text:
         raise UsageError("Chained URLs, such as simplecache::s3://, cannot be scanned.")
-    if not is_database_url(text):
-        return LocalFiles(text)
+    if not is_database_url(text) or text.startswith("file://"):
+        return LocalFiles(text.removeprefix("file://"))
     from fsspec import available_protocols
 
     if text.partition("://")[0] in available_protocols():
