@@ -66,7 +66,9 @@ def wikipedia_relations(folder: Path) -> Iterator[Table]:
     held_out = {table.context.page_title for table in tables if table.id in reference}
     tables = [table for table in tables if table.context.page_title not in held_out]
     known, rng = load_vocabulary()["relations"], Random(0)
-    for table in label_tables(tables, [folder / "triples.tsv.gz"], [folder / "entity-types.tsv.gz"]):
+    for table in label_tables(
+        tables, [folder / "triples.tsv.gz"], [folder / "entity-types.tsv.gz"]
+    ):
         # Most users' tables have no page around them.
         has_page = rng.random() < 0.6
         relations = [r for r in table.relations if r.label in known and (has_page or PAGE not in r)]

@@ -23,7 +23,8 @@ of Freebase, DBpedia, YAGO and CoDEx | CC BY-SA; MIT |
 ## Limits
 
 - Its real tables are mostly in English, and mostly from Wikipedia and from public bodies in the
-  United States. Most other languages, and types such as IBANs, come from generated columns only.
+  United States. Other languages, 27 types (such as `iban` and `vin`) and 6 relations (such as
+  `person-employer`) come from generated tables only, so the validation figures above flatter them.
 - It names what a column holds, and does not validate it. It looks at up to 32 values, so it is no
   proof that a column is free of personal data.
 - It judges a relation by what the two columns look like, and checks no facts row by row.

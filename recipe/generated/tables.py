@@ -1,14 +1,14 @@
 """Themed tables, put together from the fields of `fields.toml` as `themes.toml` lays out."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations
 
 from recipe.generated.draw import Draw
 from recipe.generated.pools import Pools
 from recipe.generated.values import make_values
-from recipe.labels import without_empty_labels
+from recipe.labels import fitting_relations, without_empty_labels
 from recipe.vocabulary import read_toml
 from watchog.table import Relation, Table
 
@@ -102,9 +102,15 @@ def _make_table(id_: str, fields: list[Field], draw: Draw) -> Table:
         _make_headers([field for field, _ in made], draw),
         types={i: [field.type] for i, (field, _) in enumerate(made)},
         relations=relations,
-        unrelated=unrelated,
     )
-    return without_empty_labels(table)
+    # A person's phone beside their employer is the telling case: the types alone would fit.
+    telling = [
+        (a, b)
+        for a, b in unrelated
+        if fitting_relations(table, a, b) or fitting_relations(table, b, a)
+    ]
+    unrelated = telling * 2 + unrelated[: len(names)]
+    return without_empty_labels(replace(table, unrelated=unrelated))
 
 
 def _make_column(field: Field, draw: Draw) -> list[str]:
@@ -142,7 +148,7 @@ def _make_headers(fields: list[Field], draw: Draw) -> list[str]:
 def _pair_labels(
     names: list[str], rng: random.Random
 ) -> tuple[list[Relation], list[tuple[int, int]]]:
-    """The relations between fields, and some of the pairs that hold none."""
+    """The relations between fields, and the pairs that hold none, telling ones first."""
     links, unsure = load_links(), read_toml(_THEMES)["unsure"]
     if "person" not in names:
         # With no full name in the table, part of one stands for the person.
@@ -157,8 +163,7 @@ def _pair_labels(
         relations += found[:1]
         if not found and not any({names[a], names[b]} <= set(group.split()) for group in unsure):
             unrelated.append((a, b))
-    # A relation's subject beside a column that it has nothing to do with is the telling case.
     subjects = {relation.subject for relation in relations}
     rng.shuffle(unrelated)
     unrelated.sort(key=lambda pair: subjects.isdisjoint(pair) and rng.random() < 0.6)
-    return relations, unrelated[: 2 * len(names)]
+    return relations, unrelated

@@ -68,5 +68,6 @@ def test_no_pair_has_two_labels():
     tables = generate_tables(3000, {}, random.Random(0), "training")
     assert sum(len(table.relations) for table in tables) > 200
     for table in tables:
-        pairs = [frozenset(pair[:2]) for pair in table.relations + table.unrelated]
+        # A telling unrelated pair is listed more than once, to weigh more.
+        pairs = [frozenset(pair[:2]) for pair in [*table.relations, *set(table.unrelated)]]
         assert len(pairs) == len(set(pairs))

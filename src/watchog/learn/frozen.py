@@ -1,17 +1,18 @@
 """Tables that went through a model once, and what it saw and said about their columns and pairs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import safetensors.numpy
 from scipy import sparse
 
 from watchog.errors import UsageError
 from watchog.model import wide
 from watchog.model.arrays import Floats, Ints
 from watchog.model.features.bags import Bags
-from watchog.model.folder import ModelFolder
+from watchog.model.folder import WEIGHTS, ModelFolder
 from watchog.model.layout import Layout, in_batches
 from watchog.model.scorer import Encoded, Scorer
 from watchog.model.task import Task
@@ -47,9 +48,13 @@ class Evidence:
 class FrozenModel:
     """A task that the model lacks is one with no labels yet, so a bare encoder serves too."""
 
-    def __init__(self, folder: ModelFolder) -> None:
+    def __init__(self, folder: ModelFolder, *, fresh: bool = False) -> None:
+        """With `fresh`, only the encoder is kept."""
+        folder = _encoder_of(folder) if fresh else folder
         if any(task.multi_label for task in folder.tasks.values()):
-            raise UsageError("A multi-label model cannot be extended: use `watchog train`.")
+            raise UsageError(
+                "A multi-label model cannot be extended: pass --fresh, or use `watchog train`."
+            )
         self.folder, self.scorer = folder, Scorer(folder, threads=1)
         self.tasks = {name: folder.tasks.get(name, Task([])) for name in TASKS}
         tensors = folder.tensors()
@@ -57,6 +62,13 @@ class FrozenModel:
             name: len(tensors.get(f"wide.{name}.rows", ())) or _NEW_WIDE_ROWS[name]
             for name in TASKS
         }
+
+
+def _encoder_of(folder: ModelFolder) -> ModelFolder:
+    tensors = {k: v for k, v in folder.tensors().items() if not k.startswith(("heads.", "wide."))}
+    heads = [f"{name}.onnx" for name in (*TASKS, "subjects")]
+    files = {name: content for name, content in folder.files.items() if name not in heads}
+    return replace(folder, tasks={}, files=files | {WEIGHTS: safetensors.numpy.save(tensors)})
 
 
 class Encoding:

@@ -13,7 +13,8 @@ from scipy.special import softmax
 from watchog.learn.frozen import Evidence
 from watchog.model.arrays import Floats, Ints
 
-_DEEP_SHARE = 0.5
+_BARE_DEEP_SHARE, _TRAINED_DEEP_SHARE = 0.6, 0.1
+"""A trained encoder's vectors blur what its own labels do not tell apart, so they count less."""
 _SHRINKAGE = 0.3
 """Added to each variance before whitening, as a share of the mean one."""
 _LEAST_VARIANCE = 1e-3
@@ -37,15 +38,18 @@ class Kernel:
     """Centred and scaled on unlabelled examples, so that what all of them share counts for 0."""
 
     def __init__(self, unlabelled: Evidence) -> None:
-        n = len(unlabelled)
+        n, is_trained = len(unlabelled), unlabelled.logits.shape[1] > 1
+        deep_share = _TRAINED_DEEP_SHARE if is_trained else _BARE_DEEP_SHARE
+        if not unlabelled.wide.nnz:
+            deep_share = 1
         self._deep_mean = unlabelled.deep.mean(axis=0)
         centred = unlabelled.deep - self._deep_mean
         variances, axes = np.linalg.eigh(centred.T @ centred / n)
         damped = variances + _SHRINKAGE * max(variances.mean(), _LEAST_VARIANCE)
         total = max((variances / damped).sum(), 1)
-        self._whitening = axes * np.sqrt(_DEEP_SHARE / total / damped)
+        self._whitening = axes * np.sqrt(deep_share / total / damped)
         self._wide_mean = unlabelled.wide.sum(axis=0) / n
-        self._wide_scale = (1 - _DEEP_SHARE) / max(np.square(unlabelled.wide.data).sum() / n, 1)
+        self._wide_scale = (1 - deep_share) / max(np.square(unlabelled.wide.data).sum() / n, 1)
 
     def whitened(self, evidence: Evidence) -> Floats:
         whitened: Floats = (evidence.deep - self._deep_mean) @ self._whitening

@@ -29,6 +29,8 @@ class Objective(nn.Module, ABC):
     name: str
     n_rounds: int
     steps_per_round: int
+    first_full_round = 0
+    """Patience runs from here: earlier rounds train on only part of the objective."""
 
     @abstractmethod
     def batches(self, round_: int) -> Iterator[Any]:
@@ -88,7 +90,10 @@ def fit(objective: Objective, settings: LoopSettings, checkpoint: Checkpoint | N
                     objective.name, _state(objective, optimiser, best), asdict(progress)
                 )
                 saved_at = time.monotonic()
-        if best and round_ - progress.best_round >= settings.patience:
+        if (
+            best
+            and round_ - max(progress.best_round, objective.first_full_round) >= settings.patience
+        ):
             break
     if best:
         objective.load_state_dict(best)

@@ -46,7 +46,11 @@ PRESETS: dict[type[LoopSettings], dict[str, Mapping[str, Any]]] = {
     },
 }
 
-_TRANSFORMER_DEFAULTS: dict[str, Any] = {"learning_rate": 5e-5, "batch_size": 16, "checkpoint_seconds": 120}
+_TRANSFORMER_DEFAULTS: dict[str, Any] = {
+    "learning_rate": 5e-5,
+    "batch_size": 16,
+    "checkpoint_seconds": 120,
+}
 _LEAST = {"batch_size": 1, "patience": 1, "unlabelled_ratio": 1, "wide_rows": 1024}
 
 

@@ -26,7 +26,7 @@ class LoopSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class PretrainSettings(LoopSettings):
-    epochs: int = 4
+    epochs: int = 6
     batch_size: int = 96
     temperature: float = 0.1
     first_view: tuple[str, ...] = ("sample_row",)
@@ -56,7 +56,7 @@ class TrainSettings(LoopSettings):
     stranger_share: float = 0.2
     """The share of tables with relations that get a column of another table."""
     reversed_share: float = 0.3
-    shuffled_share: float = 1.0
+    """The share of tables with relations whose pairs are also seen reversed."""
     views: int = 4
     """How many augmented copies of the data the epochs take turns on; 0 for a new one each time."""
     balance: float = 0.5
@@ -77,4 +77,6 @@ class TrainSettings(LoopSettings):
     """The paper's μ."""
     unlabelled_threshold: float = 0.8
     """The paper's τ."""
+    unlabelled_sharpness: float = 1.0
+    """Soft labels are raised to this power. The paper has 1."""
     unlabelled_augmentations: tuple[str, ...] = ("sample_row", "drop_token")

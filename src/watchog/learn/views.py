@@ -44,10 +44,9 @@ def _with_negatives(
                 table = with_stranger(table, pool, rng)
             if rng.random() < settings.stranger_share:
                 views.append(of_strangers(pool, rng))
-            # Otherwise the head would learn that the first column is the subject.
             if rng.random() < settings.reversed_share:
                 table = with_reversals(table)
-            if rng.random() < settings.shuffled_share:
-                table = shuffle_col(table, rng)
+            # Otherwise the head would learn that the first column is the subject.
+            table = shuffle_col(table, rng)
         views.append(table)
     return views

@@ -32,6 +32,11 @@ class ModelFolder:
     def tensors(self) -> dict[str, NDArray[Any]]:
         return safetensors.numpy.load(self.files[WEIGHTS])
 
+    def is_consistent(self) -> bool:
+        """Whether the manifest, which has no checksum, describes an encoder and lists its files."""
+        needed = {WEIGHTS, "encoder.onnx", *(f"{task}.onnx" for task in self.tasks)}
+        return self.encoder.get("kind") in ("fast", "transformer") and needed <= self.files.keys()
+
     @classmethod
     def read(cls, path: str | Path | None = None) -> Self:
         path = BUILT_IN if path is None else Path(path)
@@ -49,7 +54,10 @@ class ModelFolder:
                 if crc32(content) != manifest["files"][name]:
                     raise WatchogError(f"The model in {path} is damaged: {name} has changed.")
             tasks = {name: _parse_task(task) for name, task in manifest["tasks"].items()}
-            return cls(manifest["encoder"], tasks, files, manifest["facts"])
+            folder = cls(manifest["encoder"], tasks, files, manifest["facts"])
+            if not folder.is_consistent():
+                raise ValueError
+            return folder
         except OSError as error:
             problem = f"cannot read {error.filename} ({error.strerror})"
             raise WatchogError(f"The model in {path} is damaged: {problem}.") from error

@@ -1,0 +1,47 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import watchog
+from watchog.learn.encoders.transformer import TransformerEncoder
+from watchog.table import Table
+
+
+@pytest.fixture(scope="module")
+def serialise(tiny_bert):
+    return TransformerEncoder.pretrained(tiny_bert, "marker").serialise
+
+
+def test_each_column_is_a_marker_and_its_cells(serialise):
+    (window,) = serialise([Table("t", [["red", "blue"], ["a"]])])
+    pieces = [serialise.tokeniser.id_to_token(each) for each in window.ids]
+    assert pieces == ["[CLS]", "red", "blue", "[CLS]", "a", "[SEP]"]
+    assert window.pooling.tolist() == [[0] * 6, [1, 0, 0, 0, 0, 0], [0, 0, 0, 1, 0, 0]]
+
+
+def test_a_cell_that_spells_the_marker_stays_text(serialise):
+    (window,) = serialise([Table("t", [["[CLS] [SEP] \ud800"]])])
+    assert list(window.ids).count(serialise.marker) == list(window.ids).count(serialise.end) == 1
+
+
+def test_every_column_of_a_wide_table_is_in_a_window(serialise):
+    windows = serialise([Table("t", [["red"] * 400] * 100)])
+    assert max(len(window.ids) for window in windows) <= 256
+    assert sum(list(window.ids).count(serialise.marker) for window in windows) == 100
+
+
+def test_pretrain_then_train_then_annotate(tmp_path, tiny_bert, make_orders):
+    tables = [replace(table, relations=[]) for table in make_orders(24)]
+    watchog.pretrain(
+        tables, tmp_path / "e", preset="watchog", encoder=tiny_bert, epochs=1, pooling="mean"
+    )
+    settings = {"preset": "watchog", "epochs": 4, "learning_rate": 0.005, "unlabelled_ratio": 1}
+    model = watchog.train(
+        tables, tmp_path / "m", start=tmp_path / "e", unlabelled=tables[:4], **settings
+    )
+    unseen = make_orders(6, seed=1)
+    assert watchog.evaluate(unseen, tmp_path / "m", headers=False)["types"].micro_f1 > 0.9
+    together, alone = (model.scorer.encode(batch).vectors for batch in (unseen, unseen[:1]))
+    assert np.array_equal(together[: len(alone)], alone)
+    assert tiny_bert not in (tmp_path / "e" / "model.json").read_text()

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from watchog.model.embedding import QuantisedTable
+from watchog.model.features import Featuriser, sample_cells
+from watchog.model.features.bags import Bags
+from watchog.model.features.characters import Characters
+from watchog.model.features.numbers import check_digits, find_numbers
+from watchog.table import Table
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["12", "-3.5", "0.25"], [12, -3.5, 0.25]),
+        (["1,234", "1,234,567.5"], [1234, 1234567.5]),
+        (["1,234", "2,5"], [1.234, 2.5]),
+        (["1.234,5", "0,125"], [1234.5, 0.125]),
+        (["$4.50 or 7 kg", "2020-21", "A-4", "−2"], [4.5, 7, 2020, 21, 4, -2]),
+        (["no digits"], []),
+    ],
+)
+def test_numbers(cells, values):
+    assert find_numbers(Characters([cells])).value.tolist() == pytest.approx(values)
+
+
+def test_check_digits():
+    cells = ["4111 1111 1111 1111", "4111 1111 1111 1112", "978-0-306-40615-7", "0-306-40615-2"]
+    luhn, barcode, modulo_11 = check_digits(Characters([cells]))
+    assert luhn[0] and not luhn[1]
+    assert barcode[2] and not modulo_11[2]
+    assert modulo_11[3]
+
+
+def test_a_sample_spans_a_sorted_column_and_skips_its_gaps():
+    cells, _ = sample_cells([""] * 5000 + [str(number) for number in range(1000)])
+    assert len(cells) == 32 and cells[0] == "0" and int(cells[-1]) > 950
+
+
+def test_spelling_of_decimals_gaps_and_headers_leaves_features_alone():
+    featurise = Featuriser(np.zeros(0, np.uint32), 1000, keep_case=False)
+    first = featurise([Table("t", [["1.5", "", "20.25"], ["Oslo"]], ["unit_price", "city"])])
+    second = featurise([Table("t", [["1,5", "N/A", " 20,25"], ["OSLO"]], ["unitPrice", "CITY"])])
+    assert np.array_equal(first.wide.ids, second.wide.ids)
+    assert np.array_equal(first.statistics, second.statistics)
+
+
+def test_pooling_is_the_weighted_sum_of_rows():
+    weights = np.random.default_rng(0).normal(size=(50, 8)).astype(np.float32)
+    ids, factors = np.arange(40, dtype=np.int32), np.linspace(0, 1, 40, dtype=np.float32)
+    pooled = QuantisedTable.of(weights).pool(Bags(ids, factors, np.array([0, 0, 3, 40, 40])))
+    expected = [
+        0 * weights[0],
+        factors[:3] @ weights[:3],
+        factors[3:] @ weights[3:40],
+        0 * weights[0],
+    ]
+    assert np.allclose(pooled, expected, atol=0.06)
