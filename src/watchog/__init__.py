@@ -1,5 +1,6 @@
 """Watchog names each column's semantic type, and the relations between columns."""
 
+import os
 from contextlib import nullcontext
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
     from watchog.vectors import embed as embed
     from watchog.vectors import similar as similar
     from watchog.vectors import suggest_columns as suggest_columns
+
+# ONNX Runtime reports usage over the network unless this is set before it is imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # Each name's module and the extra that it needs. It is imported on first use, so that
 # annotating never pays for torch.

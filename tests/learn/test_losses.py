@@ -86,7 +86,7 @@ def test_equations_6_and_7_let_a_rare_class_through():
 
 
 def test_multi_label_pseudo_labels_have_a_threshold_each():
-    settings = TrainSettings(unlabelled_threshold=0.9, unlabelled_sharpness=1)
+    settings = TrainSettings(unlabelled_threshold=0.9)
     epoch = torch.tensor([[0.8, 0.6], [0.8, 0.1]])
     thresholds = class_thresholds(epoch, True, settings)
     assert thresholds.tolist() == pytest.approx([0.9, 0.45])

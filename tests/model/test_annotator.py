@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -143,3 +144,12 @@ def test_a_bad_model_gets_one_sentence(tmp_path, orders_model, damage, message):
     damage(shutil.copytree(orders_model, tmp_path / "m"))
     with pytest.raises(WatchogError, match=message):
         Annotator.load(tmp_path / "m")
+
+
+def test_the_runtime_is_told_to_send_nothing_before_it_is_imported():
+    code = "import os, sys, watchog; print(os.environ['ORT_DISABLE_TELEMETRY'], *sys.modules)"
+    environment = {k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"}
+    words = subprocess.check_output(
+        [sys.executable, "-c", code], env=environment, text=True
+    ).split()
+    assert words[0] == "1" and "onnxruntime" not in words

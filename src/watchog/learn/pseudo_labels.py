@@ -45,7 +45,6 @@ def unlabelled_loss(labels: PseudoLabels, logits: Tensor, settings: TrainSetting
         case "fixed":
             each = losses.hard_pseudo_label_loss(first, logits, full)
         case "balanced":
-            first = functional.normalize(first**settings.unlabelled_sharpness, p=1, dim=1)
             # `other` is no class to even out, so it keeps the full threshold.
             thresholds = functional.pad(thresholds, (0, 1), value=full)
             each = losses.soft_pseudo_label_loss(first, logits, thresholds)

@@ -77,6 +77,4 @@ class TrainSettings(LoopSettings):
     """The paper's μ."""
     unlabelled_threshold: float = 0.8
     """The paper's τ."""
-    unlabelled_sharpness: float = 1.0
-    """Soft labels are raised to this power. The paper has 1."""
     unlabelled_augmentations: tuple[str, ...] = ("sample_row", "drop_token")
