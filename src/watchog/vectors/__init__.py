@@ -10,7 +10,7 @@ from watchog.vectors.embedder import Embedder, TableVectors
 from watchog.vectors.index import ColumnIndex
 from watchog.vectors.index_file import is_index_file
 from watchog.vectors.search import Similar, find_similar
-from watchog.vectors.suggest import Suggestions, suggest
+from watchog.vectors.suggest import Suggestions, find_suggestions
 
 __all__ = ["ColumnIndex", "embed", "similar", "suggest_columns"]
 
@@ -64,7 +64,7 @@ def suggest_columns(
     if not index.headers.spellings:
         raise WatchogError("The collection has no headers to suggest.")
     queries = index.embedder(read_tables(query, options, on_error=on_error))
-    return (suggest(index, each, top) for each in queries)
+    return (find_suggestions(index, each, top) for each in queries)
 
 
 def _as_index(

@@ -55,7 +55,7 @@ class Similar:
 
 
 def find_similar(index: ColumnIndex, query: TableVectors, top: int) -> Similar:
-    """A column with no values is near to nothing, and does not count in a union."""
+    """A column of the query that has no values gets no answer, and does not count in a union."""
     table = query.table
     filled = [i for i, cells in enumerate(table.columns) if not all(map(is_missing, cells))]
     count = max(top, _SHORTLIST)

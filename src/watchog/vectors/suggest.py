@@ -10,10 +10,10 @@ from watchog.vectors.embedder import TableVectors
 from watchog.vectors.headers import NO_NAME
 from watchog.vectors.index import ColumnIndex, Neighbours
 
-TEMPERATURE = 0.05
-SAME_PLACE_BONUS = 0.1
+TEMPERATURE = 0.07
+SAME_PLACE_BONUS = 0.2
 """Added to the cosine of a column that stands where the query's does."""
-SHARED_HEADER_BONUS = 0.1
+SHARED_HEADER_BONUS = 0.4
 """Added for each of the query's headers that the column's table has."""
 NEIGHBOURS_SHARE = 0.1
 """The part of the vote that goes to the nearest columns, where others share the query's header."""
@@ -45,7 +45,7 @@ def vote_weights(closeness: Floats) -> Floats:
     return weights / float(weights.sum())
 
 
-def suggest(index: ColumnIndex, query: TableVectors, top: int) -> Suggestions:
+def find_suggestions(index: ColumnIndex, query: TableVectors, top: int) -> Suggestions:
     table = query.table
     names = [index.headers.number(header) for header in table.headers or [""] * len(table.columns)]
     own = [name for name in names if name != NO_NAME]
