@@ -20,12 +20,7 @@ from watchog.scanning.job import Job
 
 _START_ATTEMPTS = 3
 _WATCHDOG_STATUS = 1
-_ENVIRONMENT = {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "RAYON_NUM_THREADS": "1",
-    "ORT_DISABLE_TELEMETRY": "1",
-}
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}
 
 
 class _Died(Exception):
@@ -80,7 +75,7 @@ class Worker:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
-                    env=os.environ | _ENVIRONMENT | paths,
+                    env=os.environ | _ONE_THREAD | paths,
                 )
             try:
                 self._ask(process, self._job)

@@ -19,6 +19,8 @@ from watchog.scanning.job import Job
 from watchog.scanning.worker import Worker
 
 _NO_USAGE_STATISTICS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DATA_USAGE_DISABLED": "1"}
+_MOST_BATCHES_A_TASK = 8
+_FEWEST_TASKS_A_CORE = 8
 _OBJECT_STORE_BYTES = 500_000_000
 
 
@@ -40,7 +42,10 @@ def run_on_ray(
 ) -> Generator[list[Outcome]]:
     rows = [{"batch": pickle.dumps(batch)} for batch in batches]
     with _connected(address, n_workers) as ray:
-        dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
+        # A core idles between tasks, so a task takes several batches where there are plenty.
+        n_cores = n_workers or int(ray.cluster_resources().get("CPU", 1))
+        n_tasks = max(len(rows) // _MOST_BATCHES_A_TASK, _FEWEST_TASKS_A_CORE * n_cores, 1)
+        dataset = ray.data.from_items(rows, override_num_blocks=min(n_tasks, len(rows)))
         dataset.context.enable_progress_bars = False
         dataset.context.print_on_execution_start = False
         dataset = dataset.map(
