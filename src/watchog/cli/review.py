@@ -10,6 +10,7 @@ def review(
     *,
     labels: Path = Path("watchog.labels"),
     model: Model = None,
+    fresh: bool = False,
     out: Path | None = None,
     overwrite: Overwrite = False,
     port: int = 0,
@@ -23,6 +24,8 @@ def review(
     ----------
     labels
         The label store that keeps every answer. It is made if need be, and otherwise added to.
+    fresh
+        Leave the model's own labels out, to teach a whole vocabulary of your own.
     out
         Where the page saves a model. By default watchog-model, numbered if that is taken.
     port
@@ -40,6 +43,7 @@ def review(
         sources,
         labels,
         model=model,
+        fresh=fresh,
         out=out,
         overwrite=overwrite,
         port=port,

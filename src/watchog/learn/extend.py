@@ -17,11 +17,13 @@ from watchog.model.arrays import Floats, Ints
 from watchog.model.task import Label, Task
 from watchog.table import OTHER
 
-_PENALTY = 0.01
-_HANDICAP = 4.0
+_PENALTY = 0.003
+_HANDICAP = 3.0
+"""In logits: how far a new label starts behind the labels that it is blended from."""
 _REPLAY_SIZE = 1200
 _REPLAY_WEIGHT = 0.1
 _ALIKE = 0.35
+"""The cosine to a corrected example from which an old answer is no longer trusted."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 from threading import Thread
 
+from watchog.cells import present_values
 from watchog.corrections import LabelStore
 from watchog.errors import UsageError, WatchogError
 from watchog.learn.frozen import FrozenModel
@@ -23,6 +24,7 @@ def review(
     labels: str | Path = "watchog.labels",
     *,
     model: str | Path | None = None,
+    fresh: bool = False,
     out: str | Path | None = None,
     overwrite: bool = False,
     port: int = 0,
@@ -33,6 +35,7 @@ def review(
 ) -> None:
     """Serve the page for these tables until Ctrl-C, keeping every answer in the store `labels`.
 
+    With `fresh`, the model's own labels are left out, and only its encoder is used.
     The page saves its model to `out`: by default `watchog-model`, numbered if that is taken.
     """
     if max_columns < 1:
@@ -40,10 +43,10 @@ def review(
     out = _unused_folder() if out is None else Path(out)
     check_destination(out, overwrite)
     with listen(port) as listener:
-        frozen = FrozenModel(ModelFolder.read(model))
+        frozen = FrozenModel(ModelFolder.read(model), fresh=fresh)
         tables = sample_tables(source, options, max_columns, on_error)
-        if not any(table.n_rows != 0 for table in tables):
-            raise WatchogError("There is nothing to review: no table with rows was read.")
+        if not any(present_values(column) for table in tables for column in table.columns):
+            raise WatchogError("There is nothing to review: no column with values was read.")
         desk = Desk(tables, frozen, LabelStore(labels, create=True))
         server = Server(application(desk, out, overwrite), listener)
         print(f"Review at {server.guard.url}", flush=True)

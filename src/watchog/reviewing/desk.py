@@ -45,8 +45,6 @@ class Desk:
         self.new_labels: dict[str, dict[str, Label]] = {task: {} for task in TASKS}
         self._resume()
         self.pool = Pool(model, [snapshot.table for snapshot in self._snapshots], len(tables))
-        if not self.pool.questions:
-            raise UsageError("There is nothing to review: no column has any values.")
         self._selectors = {task: Selector(x) for task, x in self.pool.questions.items()}
         self._keys = {
             task: [item.key for item in x.items] for task, x in self.pool.questions.items()

@@ -36,7 +36,7 @@ class Lesson:
         if task not in pool.questions:
             return cls(labels, extension, np.zeros(0), 0.0)
         confidences = extension.confidences(pool.questions[task].evidence)
-        worth = usefulness(confidences, extension.names, list(labels.values()))
+        worth = usefulness(task, confidences, extension.names, list(labels.values()))
         best = confidences[:, :-1].max(axis=1, initial=0)
         share = np.mean(best >= extension.task.calibration.threshold)
         return cls(labels, extension, worth, float(share))

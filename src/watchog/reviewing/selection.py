@@ -14,10 +14,12 @@ _COMPARED = 4000
 _BLOCK = 1000
 
 
-def usefulness(confidences: Floats, names: Sequence[str], answers: Sequence[str]) -> Floats:
+def usefulness(task: str, confidences: Floats, names: Sequence[str], answers: Sequence[str]) -> Floats:
     """High where the two best labels are close, and for labels with few answers so far."""
-    # Padded for a model that has no second label yet.
-    second, first = np.sort(np.pad(confidences, ((0, 0), (1, 0))), axis=1)[:, -2:].T
+    # Most pairs are unrelated, but a column that fits no label may be of a type not yet made.
+    rivals = confidences[:, :-1] if task == "types" else confidences
+    # Padded for a model that has fewer than two labels.
+    second, first = np.sort(np.pad(rivals, ((0, 0), (2, 0))), axis=1)[:, -2:].T
     counts = Counter(answers)
     rarity = confidences @ np.array([max(counts[name], 1) ** -0.5 for name in names])
     worth: Floats = (1 - first + second).clip(1e-3) * rarity
