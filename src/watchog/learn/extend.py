@@ -70,7 +70,8 @@ def teach(
 ) -> Extension:
     """Fit an answer for each example. `definitions` describes the answers that are new labels.
 
-    The old answers are kept for `anchors`, and for `unlabelled` examples unlike any corrected one.
+    The old answers are kept for `unlabelled` examples unlike any corrected one, and for `anchors`:
+    pairs that share a column with an example.
     """
     old = Extension.unchanged(task)
     if not answers:
@@ -90,9 +91,13 @@ def teach(
         old_answers[:, [*range(len(task.labels)), -1]] = old.confidences(replay)
         examples, targets = examples.joined(replay), np.concatenate([targets, old_answers])
         weights = np.append(weights, np.full(len(replay), _REPLAY_WEIGHT))
-    taught, products = np.unique(classes), kernel(examples, examples)
+    # A constant in the products is an intercept. A pair needs one to ask for both of its columns.
+    constant = 0 if anchors is None else 1
+    taught, products = np.unique(classes), kernel(examples, examples) + constant
     fit = fit_logistic(products, start.logits(examples), taught, targets, _PENALTY / weights)
-    return replace(start, taught=taught, correction=kernel.as_linear(examples, fit))
+    deep, wide, bias = kernel.as_linear(examples, fit)
+    correction = Linear(deep, wide, bias + constant * fit.sum(axis=0))
+    return replace(start, taught=taught, correction=correction)
 
 
 def _with_new_labels(

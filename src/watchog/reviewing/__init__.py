@@ -6,6 +6,8 @@ from itertools import count
 from pathlib import Path
 from threading import Thread
 
+from threadpoolctl import threadpool_limits
+
 from watchog.cells import present_values
 from watchog.corrections import LabelStore
 from watchog.errors import UsageError, WatchogError
@@ -56,7 +58,8 @@ def review(
             Thread(
                 target=webbrowser.open, args=[server.guard.single_use_url()], daemon=True
             ).start()
-        with closing(desk.trainer), server, suppress(KeyboardInterrupt):
+        # Training on every core would make the page wait.
+        with threadpool_limits(1), closing(desk.trainer), server, suppress(KeyboardInterrupt):
             server.wait()
 
 

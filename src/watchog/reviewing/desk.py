@@ -57,7 +57,8 @@ class Desk:
                 self._retrain(task)
 
     def labels(self, task: str) -> dict[Item, str]:
-        return {item: label for item, label in self.said.values() if label and item.task == task}
+        size = 1 + TASKS.index(task)
+        return {item: x for item, x in self.said.values() if x and len(item.columns) == size}
 
     def vocabulary(self, task: str) -> dict[str, Label]:
         """The labels that can be given: people's own, and the model's."""

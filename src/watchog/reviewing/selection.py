@@ -14,7 +14,9 @@ _COMPARED = 4000
 _BLOCK = 1000
 
 
-def usefulness(task: str, confidences: Floats, names: Sequence[str], answers: Sequence[str]) -> Floats:
+def usefulness(
+    task: str, confidences: Floats, names: Sequence[str], answers: Sequence[str]
+) -> Floats:
     """High where the two best labels are close, and for labels with few answers so far."""
     # Most pairs are unrelated, but a column that fits no label may be of a type not yet made.
     rivals = confidences[:, :-1] if task == "types" else confidences
