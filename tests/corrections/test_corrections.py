@@ -100,6 +100,13 @@ def test_frames_are_told_apart_by_their_headers():
     assert corrections.labels_for(replace(frame, headers=["id", "patient"])) == {}
 
 
+def test_records_without_headers_are_told_apart_by_their_cells():
+    record = Table("0", [["Leeds", "York", "Hull"]])
+    corrections = correct(record, ((0,), "city"))
+    assert corrections.labels_for(Table("0", [["York", "Hull", "Leeds", "Ely"]])) == {(0,): "city"}
+    assert corrections.labels_for(Table("0", [["Ann", "Bo", "Cy"]])) == {}
+
+
 def test_a_later_answer_wins_but_a_skip_does_not():
     table = Table("t", [["1"], ["a"]], ["x", "y"])
     answers = [((0,), "a"), ((0,), "b"), ((0,), None), ((0, 1), "owns"), ((1, 0), "holds")]

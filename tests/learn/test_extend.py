@@ -107,6 +107,17 @@ def test_five_columns_teach_the_built_in_model_a_type_and_change_nothing_else(ma
         assert after.relations == before.relations
 
 
+def test_of_too_many_examples_a_rare_labels_are_kept(orders_model, make_orders, monkeypatch):
+    monkeypatch.setattr("watchog.learn.extend.MAX_EXAMPLES", 10)
+    model = FrozenModel(ModelFolder.read(orders_model))
+    tables = [*make_orders(30), *with_badges(make_orders(1), 0)]
+    encoding = Encoding(model, tables)
+    rows, answers = labelled(encoding, tables, "types")
+    evidence = encoding.evidence(rows)
+    extension = teach(model.tasks["types"], Kernel(evidence), evidence, answers)
+    assert [extension.names[i] for i in extension.logits(evidence).argmax(axis=1)] == answers
+
+
 def test_a_transformer_can_be_extended(tiny_bert, make_orders, tmp_path):
     tables = make_orders(6)
     watchog.train(tables, tmp_path / "bert", encoder=tiny_bert, epochs=1)

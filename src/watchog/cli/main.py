@@ -1,5 +1,6 @@
 """The `watchog` command: its subcommands, and how errors become exit statuses."""
 
+import io
 import logging
 import os
 import sys
@@ -39,6 +40,9 @@ def main(arguments: list[str] | None = None) -> int:
     """Run a command. A command returns its exit status, or nothing for 0."""
     logging.basicConfig(format="%(message)s")
     logging.getLogger("watchog").setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A table can hold characters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status: int | None = app(arguments, exit_on_error=False)
         sys.stdout.flush()

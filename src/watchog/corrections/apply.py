@@ -98,9 +98,14 @@ def _is_same_table(snapshot: Snapshot, table: Table, location: str | None) -> bo
         return location in snapshot.locations
     if "://" in table.id:
         return True
-    # Many tables go by an id such as `frame` or `t1`, so most of the headers must agree too.
-    before, after = set(header_names(snapshot.table)), set(header_names(table))
+    # Many tables go by an id such as `frame` or `t1`, so most of what marks them must agree too.
+    before, after = _marks(snapshot.table), _marks(table)
     return 2 * len(before & after) > len(before | after)
+
+
+def _marks(table: Table) -> set[str]:
+    """Its headers or, where it has none, its cells."""
+    return set(filter(None, header_names(table))) or set().union(*table.columns)
 
 
 def _corrected(column: ColumnAnnotation, label: str) -> ColumnAnnotation:

@@ -13,13 +13,15 @@ from scipy.special import softmax
 
 from watchog.learn.frozen import Evidence
 from watchog.learn.kernel import Kernel, Linear, fit_logistic
-from watchog.model.arrays import Floats, Ints
+from watchog.model.arrays import Bools, Floats, Ints, ranks_of
 from watchog.model.task import Label, Task
 from watchog.table import OTHER
 
 _PENALTY = 0.003
 _HANDICAP = 3.0
 """In logits: how far a new label starts behind the labels that it is blended from."""
+MAX_EXAMPLES = 2000
+"""Fitting takes time with the cube of this."""
 _REPLAY_SIZE = 1200
 _REPLAY_WEIGHT = 0.1
 _ALIKE = 0.35
@@ -78,12 +80,14 @@ def teach(
         return old
     start = _with_new_labels(old, examples, answers, definitions or {})
     classes = np.array([start.names.index(answer) for answer in answers])
+    was_wrong = np.array(old.names)[old.logits(examples).argmax(axis=1)] != np.array(answers)
+    kept = _most_needed(classes, was_wrong)
+    examples, classes, was_wrong = examples[kept], classes[kept], was_wrong[kept]
     targets = np.eye(len(start.names), dtype=np.float32)[classes]
     # Every taught label weighs the same, however few its examples.
     weights = 1 / np.bincount(classes)[classes]
     weights /= weights.mean()
     if unlabelled is not None:
-        was_wrong = np.array(old.names)[old.logits(examples).argmax(axis=1)] != np.array(answers)
         replay = _replay(kernel, examples[np.flatnonzero(was_wrong)], unlabelled)
         if anchors is not None:
             replay = replay.joined(anchors[np.arange(len(anchors))[-_REPLAY_SIZE:]])
@@ -111,6 +115,13 @@ def _with_new_labels(
     handicaps[len(old.task.labels) : -1] = _HANDICAP
     blend = np.column_stack([old.blend[:, :-1], *parents, old.blend[:, -1]])
     return replace(old, task=replace(old.task, labels=labels), blend=blend, handicaps=handicaps)
+
+
+def _most_needed(classes: Ints, was_wrong: Bools) -> Ints:
+    """Of too many examples, an equal number for each label, and corrections before the rest."""
+    by_class = np.lexsort((np.random.default_rng(0).random(len(classes)), ~was_wrong, classes))
+    turns = np.argsort(ranks_of(np.bincount(classes)), kind="stable")
+    return np.sort(by_class[turns[:MAX_EXAMPLES]])
 
 
 def _replay(kernel: Kernel, corrected: Evidence, unlabelled: Evidence) -> Evidence:

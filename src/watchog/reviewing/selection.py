@@ -38,8 +38,10 @@ class Selector:
         self._nearest = np.zeros(len(questions.items), np.float32)
 
     def cover(self, asked: Evidence) -> None:
-        closeness = self._directions @ self._directions_of(asked).T
-        self._nearest = np.maximum(self._nearest, closeness.max(axis=1))
+        directions = self._directions_of(asked)
+        for start in range(0, len(directions), _BLOCK):
+            closeness = self._directions @ directions[start : start + _BLOCK].T
+            self._nearest = np.maximum(self._nearest, closeness.max(axis=1))
 
     def uncover(self) -> None:
         self._nearest = np.zeros_like(self._nearest)

@@ -20,6 +20,7 @@ from watchog.scanning.job import Job
 
 _START_ATTEMPTS = 3
 _WATCHDOG_STATUS = 1
+_EXIT_SECONDS = 10
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}
 
 
@@ -91,7 +92,9 @@ class Worker:
             send(process.stdin, request)
             reply = pickle.load(process.stdout)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
-            reply = f"its process ended with status {process.wait()}"
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_EXIT_SECONDS)
+            reply = f"its process ended with status {process.returncode}"
             if process.returncode == _WATCHDOG_STATUS and isinstance(request, list):
                 reply = f"it gave nothing for {self._job.timeout:g} s, which --timeout can raise"
         if isinstance(reply, str):

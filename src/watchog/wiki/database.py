@@ -16,15 +16,18 @@ from watchog.read.records import parse_records, to_record
 from watchog.table import Table
 
 MEMORY_LIMIT = "2GB"
-"""Past this, DuckDB spills joins to the temporary folder."""
+"""Past this, DuckDB spills tables and joins to the temporary folder."""
 
 
 class Database:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.connection = duckdb.connect(
-            folder / "scratch.duckdb",
-            config={"memory_limit": MEMORY_LIMIT, "autoinstall_known_extensions": False},
+            config={
+                "memory_limit": MEMORY_LIMIT,
+                "temp_directory": str(folder / "spilled"),
+                "autoinstall_known_extensions": False,
+            }
         )
         self.run("SET enable_progress_bar = false; SET preserve_insertion_order = false")
 

@@ -140,12 +140,15 @@ CREATE TABLE kinds AS
     SELECT DISTINCT coalesce(target, s) AS entity, o AS kind
     FROM statements LEFT JOIN titles ON s = alias WHERE p = 'type' AND entity NOT LIKE '#%';
 CREATE VIEW steps AS FROM statements UNION ALL SELECT o, '^' || p, s FROM statements;
+-- Each half of a two-step path is cut down first, or the planner joins the graph with itself.
+CREATE TABLE first_steps AS FROM steps JOIN paths ON p = step1 WHERE step2 IS NOT NULL;
+CREATE TABLE second_steps AS FROM steps SEMI JOIN paths ON p = step2;
 CREATE TABLE found AS
     WITH ends AS (
         SELECT s, relation, o, side FROM steps JOIN paths ON p = step1 WHERE step2 IS NULL
         UNION ALL
-        SELECT a.s, relation, b.o, side FROM paths
-        JOIN steps a ON a.p = step1 JOIN steps b ON b.p = step2 AND a.o = b.s
+        SELECT a.s, relation, b.o, side
+        FROM first_steps a JOIN second_steps b ON b.p = step2 AND a.o = b.s
     )
     SELECT coalesce(a.target, s) AS subject, relation, coalesce(b.target, o) AS object, side
     FROM ends LEFT JOIN titles a ON s = a.alias LEFT JOIN titles b ON o = b.alias
@@ -168,6 +171,7 @@ CREATE TABLE facts AS
     FROM kept UNION
     SELECT object, relation, subject FROM kept JOIN relations USING (relation) WHERE both_ways;
 DROP VIEW steps; DROP TABLE statements; DROP TABLE found; DROP TABLE titles;
+DROP TABLE first_steps; DROP TABLE second_steps;
 """
 
 _ADD_BROADER_KINDS = """

@@ -77,10 +77,13 @@ def _may_hold_data(table: Element) -> bool:
 
 def _name_lone_icons(table: Element) -> None:
     """A flag beside a name is not what the cell is about. A flag alone stands for its country."""
+    has_text: dict[Element, bool] = {}
     for link in table.xpath(".//a[@href][not(normalize-space())]"):
         cell = next(link.iterancestors("td", "th"), table)
-        if (target := _target(link.get("href"))) and not _text(cell):
-            link.text = target
+        if cell not in has_text:
+            has_text[cell] = bool(_text(cell))
+        if (target := _target(link.get("href"))) and not has_text[cell]:
+            link.text = f"{target} "
         else:
             del link.attrib["href"]
 

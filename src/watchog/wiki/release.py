@@ -1,15 +1,16 @@
 """The JSON files that the paper's authors released, as labelled tables."""
 
 import io
-import json
 import re
 from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+import ijson
+
 from watchog.read import limits
-from watchog.read.failures import OnError, Unreadable
+from watchog.read.failures import OnError, Unreadable, first_line
 from watchog.read.finder.header import merge_levels
 from watchog.table import PAGE, Context, Relation, Table
 from watchog.wiki.rules import load_rules
@@ -34,11 +35,11 @@ def read_release(path: StrPath, *, on_error: OnError = None) -> Iterator[Table]:
             report(f"{path}, record {number}: not a table of the release ({error!r:.80})", on_error)
 
 
-def _records(file: io.BufferedIOBase) -> list[Any]:
+def _records(file: io.BufferedIOBase) -> Iterator[Any]:
     try:
-        return list(json.load(file)["data"])
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise Unreadable("it is not a JSON object with a list under 'data'") from error
+        yield from ijson.items(file, "data.item", use_float=True)
+    except ijson.JSONError as error:
+        raise Unreadable(f"it is not valid JSON ({first_line(error)})") from error
 
 
 def _table(record: dict[str, Any], labels: dict[str, str]) -> Table:

@@ -6,7 +6,6 @@ import gzip
 import io
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -40,10 +39,17 @@ def numbered_lines(path: Path, on_error: OnError) -> Iterator[tuple[int, bytes]]
 
 
 def _lines(file: io.BufferedIOBase) -> Iterator[bytes]:
-    for line in iter(partial(file.readline, limits.LINE_CHARACTERS + 1), b""):
-        if len(line) > limits.LINE_CHARACTERS:
-            limits.check(len(line), limits.LINE_CHARACTERS, "bytes in a line")
-        yield line
+    # Unlike `read`, `read1` hands over all that was decompressed before it meets a cut.
+    rest = bytearray()
+    while chunk := file.read1(1 << 20):
+        first, *others = chunk.split(b"\n")
+        rest += first
+        limits.check(len(rest), limits.LINE_CHARACTERS, "bytes in a line")
+        if others:
+            yield bytes(rest)
+            rest = bytearray(others.pop())
+            yield from others
+    yield bytes(rest)
 
 
 def read_whole(source: object, on_error: OnError) -> Iterator[Table]:

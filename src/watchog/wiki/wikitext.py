@@ -37,10 +37,18 @@ _STAND_IN = "\x02"
 _QUOTES_AND_SWITCHES = re.compile(r"'{2,5}|__[A-Z]+__")
 _ATTRIBUTE = re.compile(r"""([a-z-]+) *= *("[^"]*"|'[^']*'|[^\s"']++)""")
 _ONLY_ATTRIBUTES = re.compile(rf"(?:\s*{_ATTRIBUTE.pattern})+\s*")
+_DECORATION = "style|align|valign|width|height|bgcolor|scope|data-sort-value"
 _KEPT = ("class", "colspan", "rowspan", "style")
 # The parser knows neither captions nor a first row without `|-`, and lets a URL run over `||`.
 _CAPTION = "watchog-caption"
 _FOR_THE_PARSER = [
+    # Attributes that only decorate would take a third of its time.
+    (
+        re.compile(
+            rf'(?<=[|! ])(?:{_DECORATION}) ?= ?(?:"(?![^"\n]*none)[^"\n{{|]*"|[\w#%]+(?=[ |]))'
+        ),
+        " ",
+    ),
     (re.compile(r"((?:\A|\n)[: \t]{0,20}\{\|[^\n]*)"), r"\1\n|-"),
     (re.compile(r"\n[ \t]*\|\+(?:[^|\n\[{]*\|(?!\|))?"), f"\n| class={_CAPTION} |"),
     (re.compile(r"(?<=[^\s|{])\|\|"), " ||"),
@@ -92,8 +100,8 @@ class Renderer:
     def _fragment(self, source: str) -> str:
         source = _VERBATIM.sub(lambda match: _as_entities(match[2]), source)
         source = _TAG.sub(_STAND_IN, _QUOTES_AND_SWITCHES.sub("", _HIDDEN.sub("", source)))
-        unclosed = sum(max(0, source.count(a) - source.count(b)) for a, b in ("{}", "[]"))
-        if unclosed > MOST_UNCLOSED:
+        source = source.replace("<", "&lt;")
+        if _unclosed(source, "{}") + _unclosed(source, "[]") > MOST_UNCLOSED:
             raise Unreadable(f"it passes the limit of {MOST_UNCLOSED} unclosed brackets")
         return self._render(mwparserfromhell.parse(source, skip_style_tags=True))
 
@@ -104,7 +112,7 @@ class Renderer:
         match node:
             case nodes.Text():
                 text = _STRAY_MARKUP.sub("", node.value)
-                return text.replace("<", "&lt;").replace(_STAND_IN, "<")
+                return text.replace(_STAND_IN, "<")
             case nodes.Tag():
                 return self._tag(node)
             case nodes.Wikilink():
@@ -188,6 +196,13 @@ def _sections(text: str) -> Iterator[tuple[int, str, str, list[str]]]:
     if depth:  # MediaWiki closes what is still open at the end of the page.
         tables.append(text[table_start:] + "\n|}" * min(depth, 10))
     yield level, heading, text[start:prose_end], tables
+
+
+def _unclosed(source: str, pair: str) -> int:
+    depth = 0
+    for bracket in re.findall(f"[{re.escape(pair)}]", source):
+        depth = depth + 1 if bracket == pair[0] else max(0, depth - 1)
+    return depth
 
 
 def _as_entities(text: str) -> str:

@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any
 from unittest.mock import patch
 
-from watchog.errors import WatchogError
+from watchog.errors import WatchogError, needs_extra
 from watchog.read.failures import first_line
 from watchog.scanning.engines.local import usable_cores
 from watchog.scanning.items import Item, Outcome
@@ -70,8 +70,9 @@ def _connected(address: str | None, n_workers: int | None) -> Iterator[Any]:
     with ExitStack() as stack:
         # Ray reads some settings when it is imported, and its processes inherit the others.
         stack.enter_context(patch.dict(os.environ, _NO_USAGE_STATISTICS))
-        import ray
-        import ray.data
+        with needs_extra("ray"):
+            import ray
+            import ray.data
 
         if not ray.is_initialized():
             address = address or os.environ.get("RAY_ADDRESS")
