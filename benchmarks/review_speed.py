@@ -20,7 +20,8 @@ from watchog.corrections.answers import answers_in
 _TIME_A_KEY = """async () => {
     const start = performance.now();
     document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "2", bubbles: true }));
-    await new Promise((done) => new MutationObserver(done).observe(document.body, { attributes: true }));
+    const changes = { attributes: true };
+    await new Promise((done) => new MutationObserver(done).observe(document.body, changes));
     await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
     return performance.now() - start;
 }"""

@@ -12,10 +12,6 @@ from benchmarks.datasets import load_splits, name_and_task
 from benchmarks.results import Result, remembered
 from recipe.encoder import pretrained_encoder
 from watchog.evaluation.sampling import sample_balanced, sample_uniformly
-from watchog.learn.fine_tune import TrainingData, fine_tune
-from watchog.learn.presets import choose_settings
-from watchog.learn.settings import TrainSettings
-from watchog.model.folder import ModelFolder
 
 
 @dataclass(frozen=True)
@@ -98,16 +94,21 @@ class Lab:
         if method.unlabelled not in (None, "own"):
             unlabelled = list(watchog.read_tables(self.data / f"{method.unlabelled}.jsonl.gz"))
 
-        origin = method.pretraining and ModelFolder.read(self.encoder(method.pretraining))
-        given = {**method.settings, "seed": seed}
-        settings = choose_settings(
-            TrainSettings, method.preset, given, origin and origin.encoder["kind"]
-        )
+        start = self.encoder(method.pretraining) if method.pretraining else "none"
         started = time.process_time()
-        folder = fine_tune(TrainingData(labelled, splits.valid, unlabelled), origin, settings)
+        model = watchog.train(
+            labelled,
+            self.work / "paper" / "last-model" / (method.preset or "default"),
+            valid=splits.valid,
+            unlabelled=unlabelled,
+            start=start,
+            preset=method.preset,
+            overwrite=True,
+            seed=seed,
+            **method.settings,
+        )
         seconds = time.process_time() - started
-        scores = watchog.evaluate(splits.test, watchog.Annotator(folder), headers=settings.headers)
-        return asdict(scores[task]) | {"processor_seconds": seconds}
+        return asdict(watchog.evaluate(splits.test, model)[task]) | {"processor_seconds": seconds}
 
 
 WORDS_ONLY = Pretraining("words-only", n_tables=None, settings={"epochs": 0})

@@ -9,6 +9,7 @@ import pytest
 
 import watchog
 from watchog.learn.contrastive import Contrastive
+from watchog.learn.header_words import name_directions, word_tensors
 from watchog.learn.settings import PretrainSettings
 from watchog.learn.start import starting_encoder
 from watchog.model.folder import ModelFolder
@@ -33,6 +34,16 @@ def test_columns_with_one_header_come_together(tmp_path, make_orders, tiny_bert,
     assert similarity[is_alike].mean() > similarity[~is_alike].mean() + 0.3
 
 
+def test_a_label_starts_from_the_headers_that_share_its_words(tmp_path, make_orders):
+    watchog.pretrain(make_orders(24), tmp_path / "e", epochs=8, batch_size=8, word_vectors="none")
+    unseen, names = make_orders(8, seed=1), ["cost", "orderCode", "schema:colour", "mailbox", "x"]
+    directions = name_directions(word_tensors(ModelFolder.read(tmp_path / "e")), names).numpy()
+    guessed = (vectors_of(tmp_path / "e", unseen) @ directions.T).argmax(axis=1)
+    headers = ["Cost", "Order Code", "Colour", "Mailbox"]
+    assert [headers[index] for index in guessed] == [h for t in unseen for h in t.headers]
+    assert not directions[-1].any()
+
+
 def test_the_encoder_never_sees_the_headers_that_make_positives(make_orders):
     settings = PretrainSettings(restyle_share=0)
     tables, encoder = make_orders(4), starting_encoder(None, settings)
@@ -48,6 +59,7 @@ def test_two_processes_learn_what_one_does(tmp_path, make_orders, tiny_bert, enc
     arguments = [sys.executable, "-m", "watchog", "pretrain", tmp_path / "t.jsonl", "--epochs=2"]
     arguments += ["--encoder", tiny_bert if encoder == "transformer" else "fast"]
     arguments += ["--set=word_vectors=none", "--set=batch_size=8", "--set=learning_rate=0.003"]
+    arguments += ["--set=transformer_rate=0.003"]
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = str(free.getsockname()[1])
     alone = os.environ | {"ACCELERATE_MIXED_PRECISION": "no", "OMP_NUM_THREADS": "1"}

@@ -36,7 +36,8 @@ def test_pretrain_then_train_then_annotate(tmp_path, tiny_bert, make_orders):
     watchog.pretrain(
         tables, tmp_path / "e", preset="watchog", encoder=tiny_bert, epochs=1, pooling="mean"
     )
-    settings = {"preset": "watchog", "epochs": 4, "learning_rate": 0.005, "unlabelled_ratio": 1}
+    settings = {"preset": "watchog", "epochs": 4, "unlabelled_ratio": 1}
+    settings |= {"learning_rate": 0.005, "transformer_rate": 0.005}
     model = watchog.train(
         tables, tmp_path / "m", start=tmp_path / "e", unlabelled=tables[:4], **settings
     )
@@ -45,3 +46,17 @@ def test_pretrain_then_train_then_annotate(tmp_path, tiny_bert, make_orders):
     together, alone = (model.scorer.encode(batch).vectors for batch in (unseen, unseen[:1]))
     assert np.array_equal(together[: len(alone)], alone)
     assert tiny_bert not in (tmp_path / "e" / "model.json").read_text()
+
+
+def test_accurate_mixes_a_transformer_into_the_fast_model(tmp_path, tiny_bert, make_orders):
+    settings = {"companion": tiny_bert, "epochs": 3, "wide_rows": 4096, "companion_tokens": 1}
+    watchog.train(make_orders(24), tmp_path / "m", preset="accurate", **settings)
+    model, unseen = watchog.Annotator.load(tmp_path / "m"), make_orders(6, seed=1)
+    assert [len(task.calibration.weights) for task in model.tasks.values()] == [3, 3]
+    assert [each.micro_f1 for each in watchog.evaluate(unseen, model).values()] == [1, 1]
+    assert tiny_bert not in (tmp_path / "m" / "model.json").read_text()
+
+    watchog.train(unseen, tmp_path / "next", start=tmp_path / "m", epochs=1, wide_rows=4096)
+    assert not list((tmp_path / "next").glob("companion.*"))
+    with pytest.raises(watchog.WatchogError, match="cannot be extended"):
+        watchog.review(unseen, tmp_path / "labels", model=tmp_path / "m", out=tmp_path / "out")

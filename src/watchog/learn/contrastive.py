@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from watchog.learn.augment import compose, some_neighbours
 from watchog.learn.encoders.base import Encoder, Inputs
+from watchog.learn.header_words import HeaderWords
 from watchog.learn.loop import Objective
 from watchog.learn.losses import contrastive_loss, weigh_by_context
 from watchog.learn.processes import from_all_processes, own_share
@@ -41,6 +42,8 @@ class Views:
     """For each of those, the row that encodes its table's context, where context is used."""
     keys: Ints
     """For each of those, a number for its column, and one for its header or else its column."""
+    header_words: Ints
+    """For each of those, the words of its header."""
 
 
 class Contrastive(Objective):
@@ -52,6 +55,7 @@ class Contrastive(Objective):
         super().__init__()
         self.encoder, self.tables, self.settings = encoder, tables, settings
         self.projection = nn.Sequential(nn.Linear(encoder.size, encoder.size), nn.Tanh())
+        self.header_words = HeaderWords(encoder.size, tables if settings.header_weight else [])
         self.augmentations = [compose(settings.first_view), compose(settings.second_view)]
         self.steps_per_epoch = math.ceil(len(tables) / settings.batch_size)
         n_steps = self.steps_per_epoch * settings.epochs
@@ -66,11 +70,12 @@ class Contrastive(Objective):
 
     def forward(self, batch: Views) -> Tensor:
         encoded = self.encoder(batch.inputs)
-        rows, pages, keys = (
+        rows, pages, keys, words = (
             torch.as_tensor(array, device=encoded.device)
-            for array in (batch.rows, batch.pages, batch.keys)
+            for array in (batch.rows, batch.pages, batch.keys, batch.header_words)
         )
         vectors = encoded[rows]
+        guessing = self.settings.header_weight * self.header_words(vectors, words)
         if self.settings.context == "product":
             vectors = vectors * encoded[pages]
         vectors = from_all_processes(self.projection(vectors).float())
@@ -80,7 +85,9 @@ class Contrastive(Objective):
             if self.settings.context == "similarity":
                 contexts = from_all_processes(encoded[pages].detach().float())
                 positives = weigh_by_context(positives, columns[:, None] == columns, contexts)
-            return contrastive_loss(vectors, positives, self.settings.temperature) * len(vectors)
+            contrast = contrastive_loss(vectors, positives, self.settings.temperature)
+        total: Tensor = contrast * len(vectors) + guessing
+        return total
 
     def _views(self, indices: Sequence[int], step: int) -> Views:
         views: list[Table] = []
@@ -100,11 +107,12 @@ class Contrastive(Objective):
         inputs = self.encoder.prepare(views or [Table("", [])])
         rows = np.array([inputs.layout.row(view, column) for view, column, _ in entries], np.int64)
         pages = inputs.layout.pages[[context_view for _, _, context_view in entries]]
-        numbers = [crc32(key.encode(errors="replace")) for pair in keys for key in pair]
-        return Views(inputs, rows, pages, np.array(numbers, np.int64).reshape(-1, 2))
+        numbers = [crc32(key.encode(errors="replace")) for each in keys for key in each[:2]]
+        words = self.header_words.targets([header for _, _, header in keys])
+        return Views(inputs, rows, pages, np.array(numbers, np.int64).reshape(-1, 2), words)
 
     def _keyed(self, index: int, rng: Random) -> Table:
-        """The table with each column's keys as its labels, which augmentations carry along.
+        """The table with each column's keys and header as labels, which augmentations carry along.
 
         The headers that make positives are hidden from the encoder.
         """
@@ -112,6 +120,6 @@ class Contrastive(Objective):
         headers = table.headers if self.settings.header_positives else None
         keys = {}
         for column in range(len(table.columns)):
-            own = f"COLUMN {index} {column}"
-            keys[column] = [own, (header_key(headers[column]) if headers else None) or own]
+            own, header = f"COLUMN {index} {column}", headers[column] if headers else ""
+            keys[column] = [own, header_key(header) or own, header]
         return Table(table.id, table.columns, types=keys)

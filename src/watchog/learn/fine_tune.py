@@ -4,23 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
-from watchog.errors import WatchogError
 from watchog.learn.calibrate import calibrate, uncalibrated
 from watchog.learn.checkpoint import Checkpoint
-from watchog.learn.encoders.fast import FastEncoder
 from watchog.learn.loop import fit
-from watchog.learn.network import Network
+from watchog.learn.members import Member, companion, main_member
 from watchog.learn.run import run_facts
 from watchog.learn.semi_supervised import SemiSupervised
 from watchog.learn.settings import TrainSettings
 from watchog.learn.split import hold_out
-from watchog.learn.start import starting_encoder
 from watchog.learn.storage import export
 from watchog.learn.supervised import Supervised
-from watchog.learn.targets import find_tasks
 from watchog.model.folder import ModelFolder
+from watchog.model.task import Task
 from watchog.table import Table
 
 
@@ -39,60 +35,63 @@ def fine_tune(
     checkpoint: Checkpoint | None = None,
 ) -> ModelFolder:
     tables = [t for t in data.labelled if t.types or t.possible_types or t.relations or t.unrelated]
-    network = _new_network(tables, origin, settings)
+    members = [main_member(tables, origin, settings)]
+    if settings.companion != "none":
+        members.append(companion(tables, settings))
     training: list[Table] = tables
     held_out: list[Table] = []
     if data.validation is None:
         training, held_out = hold_out(tables, settings.validation_share, settings.seed)
 
-    objective = Supervised("training", network, training, data.validation or held_out, settings)
-    if unlabelled := [table for table in data.unlabelled if table.columns]:
-        fit(SemiSupervised(objective, unlabelled), settings, checkpoint)
-    else:
-        fit(objective, settings, checkpoint)
-    facts = run_facts("train", len(tables), origin, settings)
-    facts["validation"] = _calibrate(network, objective)
+    objectives = []
+    unlabelled = [table for table in data.unlabelled if table.columns]
+    for name, network, own in members:
+        objective = Supervised(
+            f"{name}training", network, training, data.validation or held_out, own
+        )
+        # A companion would take too long over unlabelled tables.
+        takes_unlabelled = unlabelled and not objectives
+        fit(
+            SemiSupervised(objective, unlabelled) if takes_unlabelled else objective,
+            own,
+            checkpoint,
+        )
+        objectives.append(objective)
+    tasks, accuracies = _calibrated_tasks(objectives)
 
     if held_out:
         # Labels are scarce, so the held-out ones are learnt too once they have served.
-        gentle = replace(
-            settings,
-            epochs=max(1, settings.epochs // 6),
-            learning_rate=settings.learning_rate * 0.3,
-            wide_rate=settings.wide_rate * 0.6,
-        )
-        fit(Supervised("finishing", network, tables + held_out * 2, [], gentle), gentle, checkpoint)
-    return export(network, facts)
+        _finish(members[0], tables + held_out * 2, checkpoint)
+    facts = run_facts("train", len(tables), origin, settings) | {"validation": accuracies}
+    folder, *companions = (export(member.network, facts) for member in members)
+    return replace(folder.with_companion(*companions) if companions else folder, tasks=tasks)
 
 
-def _new_network(
-    tables: Sequence[Table], origin: ModelFolder | None, settings: TrainSettings
-) -> Network:
-    tasks = find_tasks(tables, settings.multi_label)
-    if not tasks:
-        raise WatchogError(
-            "There is nothing to train on: give record files with labels, "
-            "or a CSV with the columns file, column and label."
-        )
-    torch.manual_seed(settings.seed)
-    encoder = starting_encoder(origin, settings)
-    if not isinstance(encoder, FastEncoder):
-        return Network(encoder, tasks, dropout=settings.dropout)
-    keep_order = "relations" not in tasks if settings.keep_order is None else settings.keep_order
-    encoder.start_fine_tuning(case=settings.keep_case, order=keep_order)
-    return Network(encoder, tasks, settings.wide_tasks, settings.wide_rows, settings.dropout)
+def _finish(member: Member, tables: Sequence[Table], checkpoint: Checkpoint | None) -> None:
+    gentle = replace(
+        member.settings,
+        epochs=max(1, member.settings.epochs // 6),
+        learning_rate=member.settings.learning_rate * 0.3,
+        transformer_rate=member.settings.transformer_rate * 0.3,
+        wide_rate=member.settings.wide_rate * 0.6,
+    )
+    fit(Supervised("finishing", member.network, tables, [], gentle), gentle, checkpoint)
 
 
-def _calibrate(network: Network, objective: Supervised) -> dict[str, dict[str, float]]:
-    """Calibrate each of the network's tasks, and say how it did on validation."""
-    validation, facts = objective.validation_logits(), {}
+def _calibrated_tasks(
+    objectives: Sequence[Supervised],
+) -> tuple[dict[str, Task], dict[str, dict[str, float]]]:
+    """Each task with one calibration over all the networks, and how it did on validation."""
+    validations, network = [each.validation_logits() for each in objectives], objectives[0].network
+    tasks, facts = {}, {}
     for name, task in network.tasks.items():
-        if name not in validation:
-            network.tasks[name] = uncalibrated(task, 1 + (name in network.wide))
+        if name not in validations[0]:
+            tasks[name] = uncalibrated(task, len(objectives) + (name in network.wide))
             continue
-        logits, targets = validation[name]
-        network.tasks[name] = task = calibrate(task, logits, targets)[0]
-        best = task.confidences(logits).argmax(axis=1)
+        logits = [part for validation in validations for part in validation[name][0]]
+        targets = validations[0][name][1]
+        tasks[name] = calibrate(task, logits, targets)[0]
+        best = tasks[name].confidences(logits).argmax(axis=1)
         is_right = (targets[np.arange(len(best)), best] > 0)[targets[:, -1] == 0]
         facts[name] = {"examples": len(is_right), "accuracy": is_right.sum() / (len(is_right) or 1)}
-    return facts
+    return tasks, facts

@@ -51,9 +51,10 @@ class FrozenModel:
     def __init__(self, folder: ModelFolder, *, fresh: bool = False) -> None:
         """With `fresh`, only the encoder is kept."""
         folder = _encoder_of(folder) if fresh else folder
-        if any(task.multi_label for task in folder.tasks.values()):
+        if folder.companion() or any(task.multi_label for task in folder.tasks.values()):
             raise UsageError(
-                "A multi-label model cannot be extended: pass --fresh, or use `watchog train`."
+                "A multi-label or `accurate` model cannot be extended: "
+                "pass --fresh, or use `watchog train`."
             )
         self.folder, self.scorer = folder, Scorer(folder, threads=1)
         self.tasks = {name: folder.tasks.get(name, Task([])) for name in TASKS}
@@ -65,6 +66,7 @@ class FrozenModel:
 
 
 def _encoder_of(folder: ModelFolder) -> ModelFolder:
+    folder = folder.without_companion()
     tensors = {k: v for k, v in folder.tensors().items() if not k.startswith(("heads.", "wide."))}
     heads = [f"{name}.onnx" for name in (*TASKS, "subjects")]
     files = {name: content for name, content in folder.files.items() if name not in heads}

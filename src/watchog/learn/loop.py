@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -55,9 +56,7 @@ def fit(objective: Objective, settings: LoopSettings, checkpoint: Checkpoint | N
     """Train `objective`, and leave it on the CPU with the weights of its best round."""
     accelerator = start_accelerator()
     model = accelerator.prepare(objective)
-    optimiser = torch.optim.AdamW(
-        objective.parameters(), weight_decay=settings.weight_decay, betas=(0.9, 0.99), fused=True
-    )
+    optimiser = _optimiser(objective, settings)
     progress, best = _Progress(), dict[str, Tensor]()
     if checkpoint and (saved := checkpoint.load(objective.name)):
         progress, best = _Progress(**saved[1]), _restore(saved[0], objective, optimiser)
@@ -100,6 +99,17 @@ def fit(objective: Objective, settings: LoopSettings, checkpoint: Checkpoint | N
     accelerator.unwrap_model(model, keep_fp32_wrapper=False).cpu().eval()
 
 
+def _optimiser(objective: Objective, settings: LoopSettings) -> torch.optim.Optimizer:
+    by_rate: dict[float, list[Tensor]] = defaultdict(list)
+    for name, parameter in objective.named_parameters():
+        rate = settings.transformer_rate if "encoder.model." in name else settings.learning_rate
+        by_rate[rate].append(parameter)
+    groups = [{"params": parameters, "peak": rate} for rate, parameters in by_rate.items()]
+    return torch.optim.AdamW(
+        groups, weight_decay=settings.weight_decay, betas=(0.9, 0.99), fused=True
+    )
+
+
 def _step(
     objective: Objective, optimiser: torch.optim.Optimizer, settings: LoopSettings, scale: float
 ) -> None:
@@ -108,7 +118,8 @@ def _step(
             module.step(settings.wide_rate * scale, _WIDE_DAMPING)
         elif isinstance(module, SparseTable):
             module.step(settings.embedding_rate * scale, _EMBEDDING_DAMPING)
-    optimiser.param_groups[0]["lr"] = settings.learning_rate * scale
+    for group in optimiser.param_groups:
+        group["lr"] = group["peak"] * scale
     # Losses are sums, so this nearly always binds, and every batch has an equal say.
     nn.utils.clip_grad_norm_(objective.parameters(), 1.0, foreach=True)
     optimiser.step()

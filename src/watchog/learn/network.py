@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from watchog.learn.encoders.base import Encoder, Inputs
@@ -34,6 +36,8 @@ class Network(nn.Module):
         super().__init__()
         self.encoder, self.tasks, self.wide_rows = encoder, dict(tasks), wide_rows
         self.dropout = nn.Dropout(dropout)
+        self.header_words: dict[str, NDArray[Any]] = {}
+        """What pre-training learnt about them. It is only passed on, for later runs."""
         self.heads, self.wide = nn.ModuleDict(), nn.ModuleDict()
         for name, task in tasks.items():
             n_logits = len(task.labels) + 1
@@ -45,6 +49,12 @@ class Network(nn.Module):
             if name in wide_tasks:
                 n_roles = 1 if name == "types" else 2
                 self.wide[name] = SparseTable(torch.zeros(wide_rows, n_roles * n_logits))
+
+    @torch.no_grad()
+    def start_labels_at(self, task: str, directions: Tensor) -> None:
+        """Have each label start out favouring columns, or objects, that lie in its direction."""
+        layer = "types" if task == "types" else "relations.as_object"
+        self.heads.get_parameter(f"{layer}.weight")[: len(directions)] += directions
 
     def prepare(self, tables: Sequence[Table]) -> Batch:
         inputs = self.encoder.prepare(tables)

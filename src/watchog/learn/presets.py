@@ -9,10 +9,14 @@ from watchog.learn.settings import LoopSettings, PretrainSettings, TrainSettings
 
 Settings = TypeVar("Settings", bound=LoopSettings)
 
+ACCURATE = "accurate"
+"""The one preset that is not a baseline, and so starts from the built-in encoder."""
+
 _BERT = {"encoder": "google-bert/bert-base-uncased", "pooling": "marker", "batch_size": 32}
 _PAPER_PRETRAINING = _BERT | {
     "epochs": 10,
     "temperature": 0.05,
+    "header_weight": 0,
     "first_view": ("drop_col",),
     "second_view": ("shuffle_row",),
     "restyle_share": 0,
@@ -32,6 +36,7 @@ PRESETS: dict[type[LoopSettings], dict[str, Mapping[str, Any]]] = {
         "starmie": _PAPER_PRETRAINING | {"header_positives": False},
     },
     TrainSettings: {
+        ACCURATE: {"companion": "sentence-transformers/all-MiniLM-L6-v2", "transformer_rate": 2e-4},
         "watchog": _PAPER_TRAINING
         | {
             "unlabelled_weight": 0.005,
@@ -46,11 +51,7 @@ PRESETS: dict[type[LoopSettings], dict[str, Mapping[str, Any]]] = {
     },
 }
 
-_TRANSFORMER_DEFAULTS: dict[str, Any] = {
-    "learning_rate": 5e-5,
-    "batch_size": 16,
-    "checkpoint_seconds": 120,
-}
+TRANSFORMER_DEFAULTS: dict[str, Any] = {"batch_size": 16, "checkpoint_seconds": 120}
 _LEAST = {"batch_size": 1, "patience": 1, "unlabelled_ratio": 1, "wide_rows": 1024}
 
 
@@ -75,4 +76,4 @@ def choose_settings(
         if "encoder" in given and is_fast != (start_kind == "fast"):
             raise UsageError(f"--from names a {start_kind} encoder, which --encoder contradicts.")
         is_fast, chosen["encoder"] = start_kind == "fast", start_kind
-    return kind(**({} if is_fast else _TRANSFORMER_DEFAULTS) | chosen)
+    return kind(**({} if is_fast else TRANSFORMER_DEFAULTS) | chosen)

@@ -35,8 +35,8 @@ def unlabelled_loss(labels: PseudoLabels, logits: Tensor, settings: TrainSetting
     n_examples, full = len(confidences), settings.unlabelled_threshold
     if labels.multi_label:
         # Each label is a choice of its own, between that label and `other`.
-        pairs = torch.broadcast_tensors(logits[:, :-1], logits[:, -1:])
-        logits = torch.stack(pairs, dim=2).reshape(-1, 2)
+        own, other = logits[:, :-1], logits[:, -1:]
+        logits = torch.stack([own, other.expand_as(own)], dim=2).reshape(-1, 2)
         confidences, thresholds = confidences.reshape(-1, 1), thresholds.repeat(n_examples)[:, None]
     first = _with_other(confidences)
     match settings.unlabelled_method:

@@ -25,7 +25,10 @@ def run_facts(
         "watchog_version": version("watchog"),
         "tables": n_tables,
         "start": start,
-        "settings": asdict(settings) | {"encoder": Path(settings.encoder).name},
+        "settings": {
+            name: Path(value).name if isinstance(value, str) else value
+            for name, value in asdict(settings).items()
+        },
     }
 
 

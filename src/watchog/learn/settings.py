@@ -10,6 +10,8 @@ class LoopSettings:
     """Or the name or folder of a BERT-like Hugging Face model."""
     seed: int = 0
     learning_rate: float = 1e-3
+    transformer_rate: float = 5e-5
+    """The learning rate of a pre-trained transformer's own weights."""
     embedding_rate: float = 0.5
     """Adagrad's rate for the deep part's embedding table."""
     wide_rate: float = 1.2
@@ -32,6 +34,8 @@ class PretrainSettings(LoopSettings):
     first_view: tuple[str, ...] = ("sample_row",)
     second_view: tuple[str, ...] = ("sample_row", "drop_col")
     header_positives: bool = True
+    header_weight: float = 1.0
+    """How much guessing the header's words counts beside the contrastive loss."""
     context: Literal["none", "product", "similarity"] = "none"
     """Which of section 3.3's two uses to make of titles and captions."""
     restyle_share: float = 0.1
@@ -61,6 +65,8 @@ class TrainSettings(LoopSettings):
     """How many augmented copies of the data the epochs take turns on; 0 for a new one each time."""
     balance: float = 0.5
     """Logit adjustment: 0 trains for accuracy, and 1 as if all classes were equally common."""
+    name_weight: float = 1.0
+    """How far a label starts from what pre-training learnt about headers like its name."""
     validation_share: float = 0.12
     multi_label: bool | None = None
     """By default a task is multi-label if an example has several labels."""
@@ -69,6 +75,10 @@ class TrainSettings(LoopSettings):
     """By default column order counts unless there are relations, which must not depend on it."""
     wide_tasks: tuple[str, ...] = ("types", "relations")
     wide_rows: int = 1 << 18
+    companion: str = "none"
+    """A BERT-like model that is trained too, and whose answers are mixed in."""
+    companion_tokens: int = 2_000_000
+    """About how many tokens the companion trains on, though never less than one epoch's."""
     unlabelled_method: Literal["consistency", "fixed", "balanced"] = "balanced"
     """Equation 4, 5 or 6."""
     unlabelled_weight: float = 1.0

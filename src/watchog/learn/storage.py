@@ -22,7 +22,7 @@ from watchog.model.folder import WEIGHTS, ModelFolder
 @torch.no_grad()
 def export(network: Network, facts: dict[str, Any]) -> ModelFolder:
     encoder = network.eval().encoder.export()
-    tensors = dict(encoder.tensors)
+    tensors = {**encoder.tensors, **network.header_words}
     for name, module in network.named_modules():
         if isinstance(module, SparseTable):
             tensors |= QuantisedTable.of(module.weight.numpy()).tensors(name)

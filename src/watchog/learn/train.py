@@ -6,7 +6,7 @@ from typing import Any
 from watchog.labels import read_labelled
 from watchog.learn.checkpoint import Checkpoint
 from watchog.learn.fine_tune import TrainingData, fine_tune
-from watchog.learn.presets import choose_settings
+from watchog.learn.presets import ACCURATE, choose_settings
 from watchog.learn.run import save_run
 from watchog.learn.settings import TrainSettings
 from watchog.model.annotator import Annotator
@@ -28,11 +28,11 @@ def train(
     """Train on labelled tables, write the model to the folder `out`, and return it.
 
     `start` is a model folder, or "none" for a new encoder. By default it is the built-in encoder,
-    unless a preset or another `encoder` is named. `settings` are `TrainSettings`' fields.
+    unless a baseline or another `encoder` is named. `settings` are `TrainSettings`' fields.
     """
     out = Path(out)
     check_destination(out, overwrite)
-    wants_new = preset is not None or settings.get("encoder", "fast") != "fast"
+    wants_new = preset not in (None, ACCURATE) or settings.get("encoder", "fast") != "fast"
     origin = None if start == "none" or (start is None and wants_new) else ModelFolder.read(start)
     start_kind = origin.encoder["kind"] if origin else None
     chosen = choose_settings(TrainSettings, preset, settings, start_kind)

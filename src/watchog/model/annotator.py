@@ -1,6 +1,7 @@
 """A loaded model that annotates tables."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +15,7 @@ from watchog.model.folder import ModelFolder
 from watchog.model.layout import in_batches
 from watchog.model.pairs import candidate_pairs
 from watchog.model.scorer import Encoded, Scorer
+from watchog.model.threads import map_in_order
 from watchog.read import ReadOptions, read_tables
 from watchog.table import PAGE, Table
 
@@ -26,7 +28,7 @@ class Annotator:
         if not folder.tasks:
             raise UsageError("This model is only pre-trained: give it to `watchog train --from`.")
         self.scorer = Scorer(folder, threads)
-        self.tasks = folder.tasks
+        self.tasks, self._threads = folder.tasks, threads
 
     @classmethod
     def load(cls, path: str | Path | None = None, *, threads: int | None = None) -> Self:
@@ -44,18 +46,21 @@ class Annotator:
                 "This source does not hold exactly one table: "
                 "use Annotator.annotate_tables(read_tables(source))."
             )
-        return next(self.annotate_tables([table], headers=headers))
+        return self._annotate_batch([table], headers=headers)[0]
 
     def annotate_tables(
         self, tables: Iterable[Table], *, headers: bool = True
     ) -> Iterator[Annotation]:
         """Annotate tables in order. With `headers=False`, the model does not see their headers."""
-        for batch in in_batches(tables):
-            encoded = self.scorer.encode(batch if headers else [t.without_headers() for t in batch])
-            has_values = np.array([flag for table in batch for flag in _has_values(table)])
-            columns = self._columns(batch, encoded, has_values)
-            relations = self._relations(encoded, has_values)
-            yield from map(Annotation, batch, columns, relations)
+        work = partial(self._annotate_batch, headers=headers)
+        for annotations in map_in_order(work, in_batches(tables), self._threads):
+            yield from annotations
+
+    def _annotate_batch(self, tables: list[Table], *, headers: bool) -> list[Annotation]:
+        encoded = self.scorer.encode(tables if headers else [t.without_headers() for t in tables])
+        has_values = np.array([flag for table in tables for flag in _has_values(table)])
+        columns = self._columns(tables, encoded, has_values)
+        return list(map(Annotation, tables, columns, self._relations(encoded, has_values)))
 
     def _columns(
         self, tables: list[Table], encoded: Encoded, has_values: Bools

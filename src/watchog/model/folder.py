@@ -1,7 +1,7 @@
 """The model folder: `model.json`, and the weight and graph files that it lists. Never a pickle."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 from zlib import crc32
@@ -17,6 +17,7 @@ FORMAT_VERSION = 1
 BUILT_IN = Path(__file__).parent.parent / "builtin"
 MANIFEST = "model.json"
 WEIGHTS = "weights.safetensors"
+_COMPANION = "companion."
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,34 @@ class ModelFolder:
 
     def tensors(self) -> dict[str, NDArray[Any]]:
         return safetensors.numpy.load(self.files[WEIGHTS])
+
+    def companion(self) -> Self | None:
+        """The second model whose answers are mixed in, if there is one."""
+        if "companion" not in self.encoder:
+            return None
+        files = {
+            name.removeprefix(_COMPANION): content
+            for name, content in self.files.items()
+            if name.startswith(_COMPANION)
+        }
+        return replace(self, encoder=self.encoder["companion"], files=files)
+
+    def with_companion(self, companion: Self) -> Self:
+        # Further training starts from the main encoder alone, so only the graphs are needed.
+        files = companion.files | {WEIGHTS: safetensors.numpy.save({})}
+        return replace(
+            self,
+            encoder=self.encoder | {"companion": companion.encoder},
+            files=self.files | {_COMPANION + name: content for name, content in files.items()},
+        )
+
+    def without_companion(self) -> Self:
+        """For its encoder only: the tasks' calibration counts on the companion."""
+        return replace(
+            self,
+            encoder={key: value for key, value in self.encoder.items() if key != "companion"},
+            files={k: v for k, v in self.files.items() if not k.startswith(_COMPANION)},
+        )
 
     def is_consistent(self) -> bool:
         """Whether the manifest, which has no checksum, describes an encoder and lists its files."""

@@ -26,6 +26,7 @@ class Encoded:
     """Each row's pooled evidence, for each task that has a wide part."""
     bags: Bags | None
     """Each row's features for the wide part, from an encoder that has them."""
+    companion: "Encoded | None" = None
 
 
 class Scorer:
@@ -43,6 +44,8 @@ class Scorer:
             for task in folder.tasks
             if f"wide.{task}.rows" in tensors
         }
+        companion = folder.companion()
+        self._companion = companion and Scorer(companion, threads)
 
     def encode(self, tables: Sequence[Table]) -> Encoded:
         vectors, bags = self._encoder(tables)
@@ -51,15 +54,12 @@ class Scorer:
             for task, table in self._wide.items()
             if bags is not None
         }
-        return Encoded(Layout.of(tables), vectors, pooled, bags)
+        companion = self._companion and self._companion.encode(tables)
+        return Encoded(Layout.of(tables), vectors, pooled, bags, companion)
 
     def types(self, encoded: Encoded) -> Floats:
         """The confidence of each type, for each row."""
-        logits = self._heads["types"](vectors=encoded.vectors)
-        if "types" in encoded.wide:
-            rows = np.arange(len(encoded.layout))
-            logits.append(wide.column_logits(encoded.wide["types"], encoded.layout, rows))
-        return self.tasks["types"].confidences(logits)
+        return self.tasks["types"].confidences(self._type_logits(encoded))
 
     def subjects(self, encoded: Encoded) -> Floats:
         """How much each row looks like the subject of some relation."""
@@ -69,12 +69,27 @@ class Scorer:
         """The confidence of each relation, for each pair of rows."""
         if not len(subjects):
             return np.zeros((0, len(self.tasks["relations"].labels)))
+        logits = self._relation_logits(encoded, subjects, objects)
+        return self.tasks["relations"].confidences(logits)
+
+    def _type_logits(self, encoded: Encoded) -> list[Floats]:
+        logits = self._heads["types"](vectors=encoded.vectors)
+        if "types" in encoded.wide:
+            rows = np.arange(len(encoded.layout))
+            logits.append(wide.column_logits(encoded.wide["types"], encoded.layout, rows))
+        if self._companion and encoded.companion:
+            logits += self._companion._type_logits(encoded.companion)
+        return logits
+
+    def _relation_logits(self, encoded: Encoded, subjects: Ints, objects: Ints) -> list[Floats]:
         head = self._heads["relations"]
         logits = head(vectors=encoded.vectors, subjects=subjects, objects=objects)
         if "relations" in encoded.wide:
             pooled = encoded.wide["relations"]
             logits.append(wide.pair_logits(pooled, encoded.layout, subjects, objects))
-        return self.tasks["relations"].confidences(logits)
+        if self._companion and encoded.companion:
+            logits += self._companion._relation_logits(encoded.companion, subjects, objects)
+        return logits
 
 
 def _load_encoder(

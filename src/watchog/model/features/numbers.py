@@ -26,8 +26,8 @@ class Numbers:
 def separators(chars: Characters) -> Bools:
     """The points and commas that stand between two digits."""
     is_mark = (chars.codes == ord(".")) | (chars.codes == ord(","))
-    between_digits: Bools = np.roll(chars.is_digit, 1) & np.roll(chars.is_digit, -1)
-    return np.logical_and(is_mark, between_digits)
+    is_separator: Bools = is_mark & np.roll(chars.is_digit, 1) & np.roll(chars.is_digit, -1)
+    return is_separator
 
 
 def find_numbers(chars: Characters) -> Numbers:

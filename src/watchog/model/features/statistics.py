@@ -11,7 +11,8 @@ N_STATISTICS = 30
 
 
 def signed_log(values: Floats) -> Floats:
-    return np.copysign(np.log10(1 + np.abs(values)), values)
+    logs: Floats = np.copysign(np.log10(1 + np.abs(values)), values)
+    return logs
 
 
 def column_statistics(

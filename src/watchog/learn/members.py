@@ -1,0 +1,62 @@
+"""The networks that a run of `train` starts with."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import torch
+
+from watchog.errors import WatchogError
+from watchog.learn.encoders.fast import FastEncoder
+from watchog.learn.encoders.transformer import TransformerEncoder
+from watchog.learn.header_words import name_directions, word_tensors
+from watchog.learn.network import Network
+from watchog.learn.presets import TRANSFORMER_DEFAULTS
+from watchog.learn.settings import TrainSettings
+from watchog.learn.start import starting_encoder
+from watchog.learn.targets import find_tasks
+from watchog.model.folder import ModelFolder
+from watchog.table import Table
+
+_MOST_COMPANION_EPOCHS = 6
+
+
+class Member(NamedTuple):
+    prefix: str
+    """What the names of its stages start with."""
+    network: Network
+    settings: TrainSettings
+
+
+def main_member(
+    tables: Sequence[Table], origin: ModelFolder | None, settings: TrainSettings
+) -> Member:
+    tasks = find_tasks(tables, settings.multi_label)
+    if not tasks:
+        raise WatchogError(
+            "There is nothing to train on: give record files with labels, "
+            "or a CSV with the columns file, column and label."
+        )
+    torch.manual_seed(settings.seed)
+    encoder = starting_encoder(origin, settings)
+    if isinstance(encoder, FastEncoder):
+        order = "relations" not in tasks if settings.keep_order is None else settings.keep_order
+        encoder.start_fine_tuning(case=settings.keep_case, order=order)
+        network = Network(encoder, tasks, settings.wide_tasks, settings.wide_rows, settings.dropout)
+    else:
+        network = Network(encoder, tasks, dropout=settings.dropout)
+    if origin and (words := word_tensors(origin)):
+        network.header_words = words
+        for name, task in tasks.items():
+            network.start_labels_at(name, settings.name_weight * name_directions(words, task.names))
+    return Member("", network, settings)
+
+
+def companion(tables: Sequence[Table], settings: TrainSettings) -> Member:
+    """A transformer that is trained apart, for as many epochs as its budget of tokens allows."""
+    encoder = TransformerEncoder.pretrained(settings.companion, settings.pooling)
+    n_tokens = sum(len(window.ids) for window in encoder.serialise(tables))
+    epochs = min(max(settings.companion_tokens // n_tokens, 1), _MOST_COMPANION_EPOCHS)
+    own = replace(settings, epochs=epochs, dropout=0.1, **TRANSFORMER_DEFAULTS)
+    network = Network(encoder, find_tasks(tables, settings.multi_label), dropout=own.dropout)
+    return Member("companion ", network, own)
