@@ -5,6 +5,7 @@ import time
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cyclopts
 
@@ -17,7 +18,12 @@ DATASETS = ("sotab-types", "sotab-relations", "viznet", "gittables-dbpedia", "gi
 
 
 def main(
-    datasets: tuple[str, ...] = DATASETS, *, data: Path, work: Path = Path("build"), seeds: int = 1
+    datasets: tuple[str, ...] = DATASETS,
+    *,
+    data: Path,
+    work: Path = Path("build"),
+    seeds: int = 1,
+    preset: str | None = None,
 ) -> None:
     """Results are kept under WORK/accuracy: delete that folder to measure again."""
     rows = []
@@ -28,8 +34,10 @@ def main(
         results = [
             remembered(
                 work / "accuracy",
-                f"{dataset} {fold} {seed}",
-                partial(train_and_score, data / name, task, fold, start, seed),
+                f"{dataset} {fold} {seed} {preset or 'default'}",
+                partial(
+                    train_and_score, data / name, task, fold, start=start, seed=seed, preset=preset
+                ),
             )
             for fold in range(N_FOLDS if has_folds(data / name) else 1)
             for seed in range(seeds)
@@ -39,11 +47,11 @@ def main(
     print(markdown(["Data", "Runs", "Micro / macro F1", "Longest training, s"], rows))
 
 
-def train_and_score(folder: Path, task: str, fold: int, start: Path | None, seed: int) -> Result:
+def train_and_score(folder: Path, task: str, fold: int, **options: Any) -> Result:
     splits, started = load_splits(folder, task, fold), time.perf_counter()
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch, "model")
-        model = watchog.train(splits.train, out, valid=splits.valid, start=start, seed=seed)
+        model = watchog.train(splits.train, out, valid=splits.valid, **options)
     seconds = time.perf_counter() - started
     return asdict(watchog.evaluate(splits.test, model)[task]) | {"seconds": seconds}
 

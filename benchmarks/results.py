@@ -13,12 +13,18 @@ Result = dict[str, Any]
 
 
 def remembered(folder: Path, name: str, measure: Callable[[], Result]) -> Result:
-    path = folder / (re.sub(r"[^\w.+%-]+", "_", name) + ".json")
-    if not path.exists():
-        result = measure()
-        with replacing(path, overwrite=True) as draft:
-            draft.write_text(json.dumps(result))
-    return json.loads(path.read_text())
+    if not _path(folder, name).exists():
+        keep(folder, name, measure())
+    return json.loads(_path(folder, name).read_text())
+
+
+def keep(folder: Path, name: str, result: Result) -> None:
+    with replacing(_path(folder, name), overwrite=True) as draft:
+        draft.write_text(json.dumps(result))
+
+
+def _path(folder: Path, name: str) -> Path:
+    return folder / (re.sub(r"[^\w.+%-]+", "_", name) + ".json")
 
 
 def f1_text(results: Sequence[Result]) -> str:

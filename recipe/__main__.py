@@ -31,6 +31,8 @@ SETTINGS = {
     "hidden_header_share": 0.45,
     "stranger_share": 0.3,
     "views": 0,
+    # Users' training starts from this encoder, so it must not narrow to the built-in labels.
+    "header_weight": 0.3,
     "multi_label": False,
     # The same data in other letter case, or with its columns moved, must get the same answers.
     "keep_case": False,

@@ -9,9 +9,9 @@ import pytest
 
 import watchog
 from watchog.learn.contrastive import Contrastive
-from watchog.learn.header_words import name_directions, word_tensors
 from watchog.learn.settings import PretrainSettings
 from watchog.learn.start import starting_encoder
+from watchog.learn.storage import restore_header_words
 from watchog.model.folder import ModelFolder
 from watchog.model.scorer import Scorer
 from watchog.table import Context
@@ -37,7 +37,9 @@ def test_columns_with_one_header_come_together(tmp_path, make_orders, tiny_bert,
 def test_a_label_starts_from_the_headers_that_share_its_words(tmp_path, make_orders):
     watchog.pretrain(make_orders(24), tmp_path / "e", epochs=8, batch_size=8, word_vectors="none")
     unseen, names = make_orders(8, seed=1), ["cost", "orderCode", "schema:colour", "mailbox", "x"]
-    directions = name_directions(word_tensors(ModelFolder.read(tmp_path / "e")), names).numpy()
+    directions = (
+        restore_header_words(ModelFolder.read(tmp_path / "e"), 256).directions(names).numpy()
+    )
     guessed = (vectors_of(tmp_path / "e", unseen) @ directions.T).argmax(axis=1)
     headers = ["Cost", "Order Code", "Colour", "Mailbox"]
     assert [headers[index] for index in guessed] == [h for t in unseen for h in t.headers]

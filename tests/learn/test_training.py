@@ -133,3 +133,13 @@ def test_a_sparse_step_is_adagrad_on_the_dense_gradient():
     table.step(rate=1, damping=0)
     # Row 0's gradient is (2, 0), and row 2's is (0, 4) + (3, 0).
     assert table.weight.flatten().tolist() == pytest.approx([-1, 0, 0, 0, -0.6, -0.8, 0, 0])
+
+
+def test_tables_packed_for_training_are_encoded_as_at_inference(orders_model, make_orders):
+    folder = ModelFolder.read(orders_model)
+    widths = [7, 1, 2, 150, 3, 1, 20]
+    tables = [t.select_columns([0, 1, 2] * 50) for t in make_orders(len(widths), seed=2)]
+    tables = [t.select_columns(list(range(n))) for t, n in zip(tables, widths, strict=True)]
+    encoder = restore_encoder(folder, dropout=0.5).eval()
+    trained = encoder(encoder.prepare(tables)).detach().numpy()
+    assert np.allclose(trained, Scorer(folder).encode(tables).vectors, atol=0.02)

@@ -55,7 +55,9 @@ class Contrastive(Objective):
         super().__init__()
         self.encoder, self.tables, self.settings = encoder, tables, settings
         self.projection = nn.Sequential(nn.Linear(encoder.size, encoder.size), nn.Tanh())
-        self.header_words = HeaderWords(encoder.size, tables if settings.header_weight else [])
+        self.header_words = HeaderWords.commonest(
+            encoder.size, tables if settings.header_weight else []
+        )
         self.augmentations = [compose(settings.first_view), compose(settings.second_view)]
         self.steps_per_epoch = math.ceil(len(tables) / settings.batch_size)
         n_steps = self.steps_per_epoch * settings.epochs
@@ -70,12 +72,12 @@ class Contrastive(Objective):
 
     def forward(self, batch: Views) -> Tensor:
         encoded = self.encoder(batch.inputs)
-        rows, pages, keys, words = (
+        rows, pages, keys = (
             torch.as_tensor(array, device=encoded.device)
-            for array in (batch.rows, batch.pages, batch.keys, batch.header_words)
+            for array in (batch.rows, batch.pages, batch.keys)
         )
         vectors = encoded[rows]
-        guessing = self.settings.header_weight * self.header_words(vectors, words)
+        guessing = self.settings.header_weight * self.header_words(vectors, batch.header_words)
         if self.settings.context == "product":
             vectors = vectors * encoded[pages]
         vectors = from_all_processes(self.projection(vectors).float())

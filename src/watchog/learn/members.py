@@ -9,11 +9,11 @@ import torch
 from watchog.errors import WatchogError
 from watchog.learn.encoders.fast import FastEncoder
 from watchog.learn.encoders.transformer import TransformerEncoder
-from watchog.learn.header_words import name_directions, word_tensors
 from watchog.learn.network import Network
 from watchog.learn.presets import TRANSFORMER_DEFAULTS
 from watchog.learn.settings import TrainSettings
 from watchog.learn.start import starting_encoder
+from watchog.learn.storage import restore_header_words
 from watchog.learn.targets import find_tasks
 from watchog.model.folder import ModelFolder
 from watchog.table import Table
@@ -39,16 +39,14 @@ def main_member(
         )
     torch.manual_seed(settings.seed)
     encoder = starting_encoder(origin, settings)
+    wide_tasks: Sequence[str] = ()
     if isinstance(encoder, FastEncoder):
         order = "relations" not in tasks if settings.keep_order is None else settings.keep_order
         encoder.start_fine_tuning(case=settings.keep_case, order=order)
-        network = Network(encoder, tasks, settings.wide_tasks, settings.wide_rows, settings.dropout)
-    else:
-        network = Network(encoder, tasks, dropout=settings.dropout)
-    if origin and (words := word_tensors(origin)):
-        network.header_words = words
-        for name, task in tasks.items():
-            network.start_labels_at(name, settings.name_weight * name_directions(words, task.names))
+        wide_tasks = settings.wide_tasks
+    words = restore_header_words(origin, encoder.size) if origin else None
+    network = Network(encoder, tasks, words, wide_tasks, settings.wide_rows, settings.dropout)
+    network.start_from_names(settings.name_weight)
     return Member("", network, settings)
 
 

@@ -2,19 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from watchog.learn.encoders.base import Encoder, Inputs
+from watchog.learn.header_words import HeaderWords
 from watchog.learn.heads import RelationHead
 from watchog.learn.sparse import Lookup, SparseTable
 from watchog.learn.targets import Examples, examples_of
 from watchog.model import wide
+from watchog.model.arrays import Ints
 from watchog.model.task import Task
 from watchog.table import Table
+
+HEADER_LOSS = "header loss"
+"""The one entry of a network's output that is no task's logits."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class Batch:
     inputs: Inputs
     wide: Lookup | None
     examples: dict[str, Examples]
+    header_words: Ints | None = None
+    """For each row, the words of its hidden header, where those are to be guessed."""
 
 
 class Network(nn.Module):
@@ -29,6 +34,7 @@ class Network(nn.Module):
         self,
         encoder: Encoder,
         tasks: Mapping[str, Task],
+        header_words: HeaderWords | None = None,
         wide_tasks: Sequence[str] = (),
         wide_rows: int = 0,
         dropout: float = 0.0,
@@ -36,8 +42,7 @@ class Network(nn.Module):
         super().__init__()
         self.encoder, self.tasks, self.wide_rows = encoder, dict(tasks), wide_rows
         self.dropout = nn.Dropout(dropout)
-        self.header_words: dict[str, NDArray[Any]] = {}
-        """What pre-training learnt about them. It is only passed on, for later runs."""
+        self.header_words = header_words
         self.heads, self.wide = nn.ModuleDict(), nn.ModuleDict()
         for name, task in tasks.items():
             n_logits = len(task.labels) + 1
@@ -51,10 +56,14 @@ class Network(nn.Module):
                 self.wide[name] = SparseTable(torch.zeros(wide_rows, n_roles * n_logits))
 
     @torch.no_grad()
-    def start_labels_at(self, task: str, directions: Tensor) -> None:
-        """Have each label start out favouring columns, or objects, that lie in its direction."""
-        layer = "types" if task == "types" else "relations.as_object"
-        self.heads.get_parameter(f"{layer}.weight")[: len(directions)] += directions
+    def start_from_names(self, weight: float) -> None:
+        """Have each label favour columns, or objects, whose header could be the label's name."""
+        if self.header_words is None:
+            return
+        for name, task in self.tasks.items():
+            layer = "types" if name == "types" else "relations.as_object"
+            directions = weight * self.header_words.directions(task.names)
+            self.heads.get_parameter(f"{layer}.weight")[: len(directions)] += directions
 
     def prepare(self, tables: Sequence[Table]) -> Batch:
         inputs = self.encoder.prepare(tables)
@@ -79,4 +88,6 @@ class Network(nn.Module):
                     if name == "types"
                     else wide.pair_logits(pooled, layout, *examples.rows)
                 )
+        if self.header_words is not None and batch.header_words is not None:
+            logits[HEADER_LOSS] = [self.header_words(vectors, batch.header_words)]
         return {name: [member.float() for member in members] for name, members in logits.items()}

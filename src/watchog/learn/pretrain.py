@@ -46,7 +46,6 @@ def pretrain(
     checkpoint = Checkpoint.beside(out, corpus, chosen, origin)
     objective = Contrastive(encoder, corpus, chosen)
     fit(objective, chosen, checkpoint)
-    network = Network(encoder, {})
-    network.header_words = objective.header_words.tensors()
+    network = Network(encoder, {}, objective.header_words)
     folder = export(network, run_facts("pretrain", len(corpus), origin, chosen))
     save_run(folder, out, overwrite, checkpoint)

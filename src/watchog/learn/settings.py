@@ -67,6 +67,8 @@ class TrainSettings(LoopSettings):
     """Logit adjustment: 0 trains for accuracy, and 1 as if all classes were equally common."""
     name_weight: float = 1.0
     """How far a label starts from what pre-training learnt about headers like its name."""
+    header_weight: float = 0.0
+    """How much guessing hidden headers' words counts. It keeps an encoder good for other labels."""
     validation_share: float = 0.12
     multi_label: bool | None = None
     """By default a task is multi-label if an example has several labels."""

@@ -11,6 +11,7 @@ from torch import nn
 from watchog.learn.encoders.base import Encoder
 from watchog.learn.encoders.fast import FastEncoder
 from watchog.learn.encoders.transformer import TransformerEncoder
+from watchog.learn.header_words import HeaderWords
 from watchog.learn.network import Network
 from watchog.learn.onnx import to_onnx
 from watchog.learn.sparse import SparseTable
@@ -22,7 +23,9 @@ from watchog.model.folder import WEIGHTS, ModelFolder
 @torch.no_grad()
 def export(network: Network, facts: dict[str, Any]) -> ModelFolder:
     encoder = network.eval().encoder.export()
-    tensors = {**encoder.tensors, **network.header_words}
+    tensors = dict(encoder.tensors)
+    if network.header_words is not None:
+        tensors["header_words.hashes"] = network.header_words.hashes
     for name, module in network.named_modules():
         if isinstance(module, SparseTable):
             tensors |= QuantisedTable.of(module.weight.numpy()).tensors(name)
@@ -48,6 +51,15 @@ def restore_encoder(folder: ModelFolder, dropout: float) -> Encoder:
         encoder = TransformerEncoder.shaped_as(folder)
     load_weights(encoder, tensors, "encoder")
     return encoder
+
+
+def restore_header_words(folder: ModelFolder, size: int) -> HeaderWords | None:
+    tensors = folder.tensors()
+    if "header_words.hashes" not in tensors:
+        return None
+    words = HeaderWords(size, tensors["header_words.hashes"].tolist())
+    load_weights(words, tensors, "header_words")
+    return words
 
 
 @torch.no_grad()

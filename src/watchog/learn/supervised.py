@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -12,11 +13,11 @@ from torch.nn import functional
 from watchog.learn.calibrate import calibrate
 from watchog.learn.loop import Objective
 from watchog.learn.losses import multi_label_loss, partial_label_loss
-from watchog.learn.network import Batch, Network
+from watchog.learn.network import HEADER_LOSS, Batch, Network
 from watchog.learn.processes import own_share
 from watchog.learn.settings import TrainSettings
 from watchog.learn.split import label_counts
-from watchog.learn.views import training_views, validation_views
+from watchog.learn.views import View, training_views, validation_views
 from watchog.model.arrays import Floats
 from watchog.model.layout import in_batches
 from watchog.table import Table
@@ -61,7 +62,7 @@ class Supervised(Objective):
                         table, self.tables, self.settings, Random(f"{seed} {view} {part} {index}")
                     )
                 ]
-                batch = self.network.prepare(views or [Table("", [])])
+                batch = self._prepare(views or [View(Table("", []))])
             if self._reuses_views:
                 self._cache[view, part] = batch
             yield batch
@@ -80,7 +81,7 @@ class Supervised(Objective):
             if name == "relations":
                 subjects, objects = logits["subjects"][0][:, targets[:, -1] == 0]
                 total = total + functional.softplus(objects - subjects).sum() / 4
-        return total
+        return total + self.settings.header_weight * sum(logits.get(HEADER_LOSS, ()))
 
     def validation_loss(self) -> float | None:
         losses = [
@@ -100,6 +101,16 @@ class Supervised(Objective):
                 targets = np.concatenate([examples.targets for examples, _ in parts])
                 found[name] = (list(members.cpu().numpy()), targets)
         return found
+
+    def _prepare(self, views: Sequence[View]) -> Batch:
+        batch, words = (
+            self.network.prepare([view.table for view in views]),
+            self.network.header_words,
+        )
+        if words is None or not self.settings.header_weight:
+            return batch
+        by_table = (["", *(hidden or [""] * len(table.columns))] for table, hidden in views)
+        return replace(batch, header_words=words.targets([x for each in by_table for x in each]))
 
     def _partition(self, rng: Random) -> list[list[Table]]:
         n_steps, n_tables = self.steps_per_round, len(self.tables)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from random import Random
+from typing import NamedTuple
 
 from watchog.learn.augment import compose, shuffle_col
 from watchog.learn.negatives import of_strangers, with_reversals, with_stranger
@@ -10,9 +11,14 @@ from watchog.learn.settings import TrainSettings
 from watchog.table import Table
 
 
+class View(NamedTuple):
+    table: Table
+    hidden_headers: list[str] | None = None
+
+
 def training_views(
     original: Table, pool: Sequence[Table], settings: TrainSettings, rng: Random
-) -> list[Table]:
+) -> list[View]:
     """`pool` is where the columns for negative pairs come from."""
     augment, views = compose(settings.augmentations), []
     for table in _with_negatives([original], pool, settings, rng):
@@ -21,8 +27,9 @@ def training_views(
         if rng.random() < settings.restyle_share:
             table = restyle(table, rng)
         if not settings.headers or rng.random() < settings.hidden_header_share:
-            table = table.without_headers()
-        views.append(table)
+            views.append(View(table.without_headers(), table.headers))
+        else:
+            views.append(View(table))
     return views
 
 

@@ -42,11 +42,13 @@ class FastEncoder:
         for windows in by_size.values():
             rows = np.concatenate(windows)
             places = np.arange(len(rows))
+            grid = places.reshape(len(windows), -1)
             order.append(rows)
             vectors += self._graph(
                 inputs=inputs[rows],
                 positions=features.positions[rows],
-                grid=places.reshape(len(windows), -1),
+                grid=grid,
+                windows=np.zeros_like(grid),
                 places=places,
             )
         return np.concatenate(vectors)[np.argsort(np.concatenate(order))], wide

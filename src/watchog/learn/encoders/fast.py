@@ -12,6 +12,7 @@ from watchog.learn.encoders.base import Encoder, Exported, Inputs
 from watchog.learn.encoders.mixer import ColumnMixer
 from watchog.learn.onnx import to_onnx
 from watchog.learn.sparse import Lookup, SparseTable
+from watchog.model.arrays import Ints, owners_of, ranks_of
 from watchog.model.fast import WINDOW, wide_bags
 from watchog.model.features import KNOWN_WORDS, N_DEEP_KINDS, Featuriser
 from watchog.model.features.statistics import N_STATISTICS
@@ -41,15 +42,10 @@ class FastEncoder(Encoder):
 
     def prepare(self, tables: Sequence[Table]) -> Inputs:
         features = self.featurise(tables)
-        sizes = np.array([len(window) for window in features.layout.windows(WINDOW)])
-        is_filled = np.arange(sizes.max()) < sizes[:, None]
-        grid = np.full(is_filled.shape, -1)
-        grid[is_filled] = np.arange(sizes.sum())
         arrays = {
             "statistics": features.statistics,
             "positions": features.positions,
-            "grid": grid,
-            "places": np.flatnonzero(is_filled),
+            **_packed(features.layout.windows(WINDOW)),
             "lookup": Lookup(features.deep),
         }
         if self.embeddings.n_trained_rows > self.featurise.hashed_rows:
@@ -64,7 +60,7 @@ class FastEncoder(Encoder):
 
     def export(self) -> Exported:
         example = self.prepare([Table("", [["a"], ["b"]]), Table("", [["c"]])])
-        graph = to_onnx(self.mixer, self._mixer_inputs(example), {"grid": 2})
+        graph = to_onnx(self.mixer, self._mixer_inputs(example), {"grid": 2, "windows": 2})
         features = {k: v for k, v in vars(self.featurise).items() if k != "vocabulary"}
         return Exported(
             {"kind": "fast", "n_layers": self.n_layers, "features": features},
@@ -74,9 +70,23 @@ class FastEncoder(Encoder):
 
     def _mixer_inputs(self, inputs: Inputs) -> dict[str, Any]:
         pooled = self.embeddings(inputs.arrays["lookup"]).reshape(len(inputs.layout), -1)
-        statistics, positions, grid, places = (
-            torch.as_tensor(inputs.arrays[name], device=pooled.device)
-            for name in ("statistics", "positions", "grid", "places")
-        )
-        dense = torch.cat([pooled, statistics], dim=1)
-        return {"inputs": dense, "positions": positions, "grid": grid, "places": places}
+        tensors = {
+            name: torch.as_tensor(inputs.arrays[name], device=pooled.device)
+            for name in ("statistics", "positions", "grid", "windows", "places")
+        }
+        return {"inputs": torch.cat([pooled, tensors.pop("statistics")], dim=1), **tensors}
+
+
+def _packed(windows: list[Ints]) -> dict[str, Ints]:
+    """Narrow windows share a line of the grid, so that one wide table does not pad all the rest."""
+    sizes = np.array([len(window) for window in windows])
+    width, starts, filled = sizes.max(), np.zeros_like(sizes), np.zeros_like(sizes)
+    for window in np.argsort(-sizes, kind="stable"):
+        line = np.argmax(filled + sizes[window] <= width)
+        starts[window] = line * width + filled[line]
+        filled[line] += sizes[window]
+    places = np.repeat(starts, sizes) + ranks_of(sizes)
+    grid = np.zeros((np.count_nonzero(filled), width), np.int64)
+    owners = np.full_like(grid, -1)
+    grid.flat[places], owners.flat[places] = np.arange(len(places)), owners_of(sizes)
+    return {"grid": grid, "windows": owners, "places": places}

@@ -17,23 +17,37 @@ class ColumnMixer(nn.Module):
         self.own = _FeedForward(size, dropout)
         self.layers = nn.ModuleList(_ContextLayer(size, dropout) for _ in range(n_layers))
         self.norm = nn.LayerNorm(size)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = _Dropout(dropout)
 
-    def forward(self, inputs: Tensor, positions: Tensor, grid: Tensor, places: Tensor) -> Tensor:
+    def forward(
+        self, inputs: Tensor, positions: Tensor, grid: Tensor, windows: Tensor, places: Tensor
+    ) -> Tensor:
         """Rows stay flat, so that padding costs nothing outside attention.
 
-        `grid` holds each window's rows, padded with -1; `places` is where each row is in it.
+        A line of `grid` holds the rows of one or more windows, and `windows` tells those apart.
+        `places` is where each row is in the grid.
         """
         rows = self.project(self.dropout(inputs))
         rows = self.own(rows + self.position(positions.clamp(max=N_POSITIONS - 1)))
-        padding = (grid < 0).to(rows.dtype)[:, None, None, :] * -1e4
-        grid = grid.clamp(min=0)
+        apart = (windows[:, None, :, None] != windows[:, None, None, :]).to(rows.dtype) * -1e4
         offsets = positions[grid][:, None, :] - positions[grid][:, :, None]
         offsets = offsets.clamp(-FURTHEST_OFFSET, FURTHEST_OFFSET) + FURTHEST_OFFSET
         for layer in self.layers:
-            rows = layer(rows, grid, places, offsets, padding)
+            rows = layer(rows, grid, places, offsets, apart)
         vectors: Tensor = self.norm(rows)
         return vectors
+
+
+class _Dropout(nn.Dropout):
+    """Takes eight choices from each random number. On a CPU, drawing them is dropout's cost."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not (self.training and self.p):
+            return input
+        numbers = input.new_empty(input.numel() // 8 + 1, dtype=torch.int64).random_(-(2**63), None)
+        choices = numbers.view(torch.uint8)[: input.numel()].view(input.shape)
+        n_dropped = min(round(256 * self.p), 255)
+        return input * (choices >= n_dropped).to(input.dtype).mul_(256 / (256 - n_dropped))
 
 
 class _FeedForward(nn.Module):
@@ -43,7 +57,7 @@ class _FeedForward(nn.Module):
             nn.LayerNorm(size),
             nn.Linear(size, size),
             nn.ReLU(),
-            nn.Dropout(dropout),
+            _Dropout(dropout),
             nn.Linear(size, size),
         )
 
@@ -61,17 +75,17 @@ class _ContextLayer(nn.Module):
         preferred = torch.tensor([-1, 1, -2, 2]) + FURTHEST_OFFSET
         bias = 2.0 * nn.functional.one_hot(preferred, 2 * FURTHEST_OFFSET + 1).T
         self.offset_bias = nn.Parameter(bias.contiguous())
-        self.merge = nn.Sequential(nn.Linear(size, size), nn.Dropout(dropout))
+        self.merge = nn.Sequential(nn.Linear(size, size), _Dropout(dropout))
         self.feed_forward = _FeedForward(size, dropout)
 
     def forward(
-        self, rows: Tensor, grid: Tensor, places: Tensor, offsets: Tensor, padding: Tensor
+        self, rows: Tensor, grid: Tensor, places: Tensor, offsets: Tensor, apart: Tensor
     ) -> Tensor:
         head_size = self.size // N_HEADS
-        windows = self.query_key_value(self.norm(rows)).index_select(0, grid.reshape(-1))
-        windows = windows.reshape(-1, grid.shape[1], 3, N_HEADS, head_size)
-        query, key, value = windows.permute(2, 0, 3, 1, 4).unbind(0)
-        scores = query @ key.transpose(2, 3) * head_size**-0.5 + padding
+        lines = self.query_key_value(self.norm(rows)).index_select(0, grid.reshape(-1))
+        lines = lines.reshape(-1, grid.shape[1], 3, N_HEADS, head_size)
+        query, key, value = lines.permute(2, 0, 3, 1, 4).unbind(0)
+        scores = query @ key.transpose(2, 3) * head_size**-0.5 + apart
         scores = scores + nn.functional.embedding(offsets, self.offset_bias).permute(0, 3, 1, 2)
         context = (scores.softmax(-1) @ value).transpose(1, 2).reshape(-1, self.size)
         mixed: Tensor = self.feed_forward(rows + self.merge(context.index_select(0, places)))
