@@ -20,7 +20,8 @@ from watchog.table import PAGE, Context, Table
 from watchog.wiki import label_tables
 
 SETTINGS = {
-    "epochs": 8,
+    "epochs": 10,
+    "learning_rate": 1e-3,
     "batch_size": 64,
     "dropout": 0.15,
     "reversed_share": 0.7,
@@ -29,7 +30,7 @@ SETTINGS = {
     "restyle_share": 0.3,
     "augmented_share": 0.3,
     "hidden_header_share": 0.45,
-    "stranger_share": 0.3,
+    "stranger_share": 0.5,
     "views": 0,
     # Users' training starts from this encoder, so it must not narrow to the built-in labels.
     "header_weight": 0.3,

@@ -130,7 +130,7 @@ def _make_headers(fields: list[Field], draw: Draw) -> list[str]:
     if rng.random() < 0.05:
         layout = draw.pick(settings["numbered_headers"])
         return [layout.format(i + 1, chr(ord("A") + i)) for i in range(len(fields))]
-    foreign = not draw.locale.startswith("en") and rng.random() < 0.55
+    foreign = not draw.locale.startswith("en") and rng.random() < 0.7
     separator = draw.pick("_|_| ")
 
     def header(field: Field) -> str:

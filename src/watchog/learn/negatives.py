@@ -10,7 +10,7 @@ from random import Random
 
 from watchog.table import OTHER, Relation, Table
 
-_MOST_PAIRS = 4
+_MOST_PAIRS = 6
 _MOST_STRANGERS = 5
 
 

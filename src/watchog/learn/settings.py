@@ -45,8 +45,9 @@ class PretrainSettings(LoopSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class TrainSettings(LoopSettings):
-    epochs: int = 12
+    epochs: int = 8
     batch_size: int = 32
+    learning_rate: float = 5e-4
     embedding_rate: float = 0.1
     dropout: float = 0.3
     headers: bool = True
