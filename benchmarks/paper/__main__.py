@@ -38,6 +38,7 @@ def ablation(*, lab: Options, dataset: str = "viznet", labels: tuple[str, ...] =
         Method("Fixed threshold (w/o BL)", FULL, "own", settings=FIXED),
         Method("Consistency alone", FULL, "own", settings={"unlabelled_method": "consistency"}),
         replace(PRETRAINED, name="No unlabelled tables (w/o BL+PS)"),
+        Method("Nor a start from label names", FULL, settings={"name_weight": 0}),
         Method("Unlabelled tables of another domain", FULL, "unlabelled/opendata"),
         Method("Unlabelled tables, no pre-training", None, "own"),
         PLAIN,
@@ -79,9 +80,10 @@ def metadata(*, lab: Options, dataset: str = "viznet", labels: str = "2%") -> No
     """Section 3.3: headers and context, on the tables that have context."""
     variants = {
         "No metadata (w/o MT)": {"header_positives": False},
-        "Header positives": {},
-        "And the context product": {"context": "product"},
-        "And weights by context similarity": {"context": "similarity"},
+        "Header positives": {"header_weight": 0},
+        "And header words": {},
+        "Both, and the context product": {"context": "product"},
+        "Both, weighted by context similarity": {"context": "similarity"},
     }
     methods = [
         Method(name, Pretraining(f"metadata-{index}", "wikipedia/tables", None, settings))
@@ -92,7 +94,7 @@ def metadata(*, lab: Options, dataset: str = "viznet", labels: str = "2%") -> No
 
 @app.command
 def corpus(*, lab: Options, dataset: str = "viznet", labels: str = "2%") -> None:
-    """Section 5.4.2: what the encoder is pre-trained on. The two small corpora are of a size."""
+    """Section 5.4.2: what the encoder is pre-trained on."""
     methods = [
         Method("Word vectors alone", WORDS_ONLY),
         Method("8,000 Wikipedia tables", SMALL),

@@ -56,7 +56,7 @@ class Lab:
 
     def results(self, dataset: str, labels: str, method: Method) -> list[Result]:
         """`labels` is a share such as `2%`, a number for each class such as `20`, or `all`."""
-        settings = " ".join(f"{Path(str(value)).name}" for value in method.settings.values())
+        settings = " ".join(f"{key} {Path(str(x)).name}" for key, x in method.settings.items())
         start = method.pretraining and method.pretraining.name
         key = f"{dataset} {labels} {start} {method.unlabelled} {method.preset} {settings}"
         return [

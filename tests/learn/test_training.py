@@ -143,3 +143,12 @@ def test_tables_packed_for_training_are_encoded_as_at_inference(orders_model, ma
     encoder = restore_encoder(folder, dropout=0.5).eval()
     trained = encoder(encoder.prepare(tables)).detach().numpy()
     assert np.allclose(trained, Scorer(folder).encode(tables).vectors, atol=0.02)
+
+
+def test_each_of_several_labels_gets_a_threshold_of_its_own():
+    # The model ranks both labels perfectly, but is too sure of one and too shy of the other.
+    is_true = np.random.default_rng(0).random((400, 2)) < 0.5
+    logits = np.column_stack([4 * is_true + [2, -6], np.zeros(400)])
+    targets = np.column_stack([is_true, np.zeros(400)])
+    task = calibrate(Task([Label("a"), Label("b")], multi_label=True), [logits], targets)[0]
+    assert np.array_equal(task.confidences([logits]) >= task.calibration.threshold, is_true)

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import expit, logit
 
 from watchog.model.arrays import Bools, Floats
 from watchog.model.task import Calibration, Task
 
 _THRESHOLDS = sorted(np.arange(0.2, 0.951, 0.025).round(3).tolist(), key=lambda t: abs(t - 0.5))
+_NEWTON_STEPS = 12
 _PRIOR_STRENGTH = 4.0
 """In examples' worth of loss. It keeps a handful of easy examples from making a model certain."""
 
@@ -33,8 +35,21 @@ def calibrate(task: Task, member_logits: list[Floats], targets: Floats) -> tuple
 
     best = minimize(loss, start, method="L-BFGS-B", tol=1e-4)
     task = with_parameters(best.x)
+    if task.multi_label:
+        biases = _label_biases(task.confidences(member_logits), fits[:, :-1])
+        task = replace(task, calibration=replace(task.calibration, label_biases=biases))
     threshold = _threshold(task.confidences(member_logits), fits, task.multi_label)
     return replace(task, calibration=replace(task.calibration, threshold=threshold)), best.fun
+
+
+def _label_biases(confidences: Floats, is_true: Bools) -> list[float]:
+    """Newton's method on each label's log loss, with a standard normal prior on its bias."""
+    log_odds, biases = logit(confidences), np.zeros(confidences.shape[1])
+    for _ in range(_NEWTON_STEPS):
+        shifted = expit(log_odds + biases)
+        slope = (shifted - is_true).sum(axis=0) + biases
+        biases -= (slope / ((shifted * (1 - shifted)).sum(axis=0) + 1)).clip(-1, 1)
+    return list(biases.tolist())
 
 
 def _log_loss(confidences: Floats, fits: Bools, multi_label: bool) -> float:

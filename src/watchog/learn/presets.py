@@ -52,6 +52,7 @@ PRESETS: dict[type[LoopSettings], dict[str, Mapping[str, Any]]] = {
 }
 
 TRANSFORMER_DEFAULTS: dict[str, Any] = {"batch_size": 16, "checkpoint_seconds": 120}
+_NEW_ENCODER_DEFAULTS: dict[str, Any] = {"epochs": 12, "learning_rate": 1e-3}
 _LEAST = {"batch_size": 1, "patience": 1, "unlabelled_ratio": 1, "wide_rows": 1024}
 
 
@@ -76,4 +77,6 @@ def choose_settings(
         if "encoder" in given and is_fast != (start_kind == "fast"):
             raise UsageError(f"--from names a {start_kind} encoder, which --encoder contradicts.")
         is_fast, chosen["encoder"] = start_kind == "fast", start_kind
+    elif kind is TrainSettings:
+        chosen = _NEW_ENCODER_DEFAULTS | chosen
     return kind(**({} if is_fast else TRANSFORMER_DEFAULTS) | chosen)

@@ -1,4 +1,4 @@
-"""Every setting of pre-training and training, with the defaults for the fast encoder."""
+"""Every setting of pre-training and training, with the defaults for a trained fast encoder."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -24,6 +24,8 @@ class Calibration:
     """How much every label is favoured over `other`."""
     threshold: float = 0.5
     """The confidence below which the model abstains."""
+    label_biases: list[float] = field(default_factory=list)
+    """For a multi-label task, what each label adds to `bias`: in effect a threshold of its own."""
 
 
 @dataclass(frozen=True)
@@ -45,5 +47,6 @@ class Task:
         )
         assert isinstance(logits, np.ndarray)
         log_odds = logits[:, :-1] - logits[:, -1:] + self.calibration.bias
+        log_odds += self.calibration.label_biases or 0
         odds: Floats = np.exp(log_odds.clip(-600, 600))
         return odds / (1 + (odds if self.multi_label else odds.sum(axis=1, keepdims=True)))
