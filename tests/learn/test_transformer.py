@@ -49,14 +49,19 @@ def test_pretrain_then_train_then_annotate(tmp_path, tiny_bert, make_orders):
 
 
 def test_accurate_mixes_a_transformer_into_the_fast_model(tmp_path, tiny_bert, make_orders):
-    settings = {"companion": tiny_bert, "epochs": 3, "wide_rows": 4096, "companion_tokens": 1}
+    settings = {
+        "companions": ("same", tiny_bert),
+        "epochs": 3,
+        "wide_rows": 4096,
+        "companion_tokens": 1,
+    }
     watchog.train(make_orders(24), tmp_path / "m", preset="accurate", **settings)
     model, unseen = watchog.Annotator.load(tmp_path / "m"), make_orders(6, seed=1)
-    assert [len(task.calibration.weights) for task in model.tasks.values()] == [3, 3]
+    assert [len(task.calibration.weights) for task in model.tasks.values()] == [5, 5]
     assert [each.micro_f1 for each in watchog.evaluate(unseen, model).values()] == [1, 1]
     assert tiny_bert not in (tmp_path / "m" / "model.json").read_text()
 
     watchog.train(unseen, tmp_path / "next", start=tmp_path / "m", epochs=1, wide_rows=4096)
-    assert not list((tmp_path / "next").glob("companion.*"))
+    assert not list((tmp_path / "next").glob("companion*"))
     with pytest.raises(watchog.WatchogError, match="cannot be extended"):
         watchog.review(unseen, tmp_path / "labels", model=tmp_path / "m", out=tmp_path / "out")

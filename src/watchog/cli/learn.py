@@ -74,7 +74,7 @@ def train(
     start
         A model folder whose encoder to start from, or 'none'. The built-in encoder by default.
     preset
-        accurate, which adds a transformer; or the paper's watchog, doduo, starmie, sherlock, sato.
+        accurate, which mixes four models; or the paper's watchog, doduo, starmie, sherlock, sato.
     """
     flags = {"encoder": encoder, "epochs": epochs, "seed": seed}
     settings = _settings(TrainSettings, flags, assignments or [])

@@ -8,13 +8,14 @@ import numpy as np
 from watchog.learn.calibrate import calibrate, uncalibrated
 from watchog.learn.checkpoint import Checkpoint
 from watchog.learn.loop import fit
-from watchog.learn.members import Member, companion, main_member
+from watchog.learn.members import Member, new_members
 from watchog.learn.run import run_facts
 from watchog.learn.semi_supervised import SemiSupervised
 from watchog.learn.settings import TrainSettings
 from watchog.learn.split import hold_out
 from watchog.learn.storage import export
 from watchog.learn.supervised import Supervised
+from watchog.learn.views import validation_views
 from watchog.model.folder import ModelFolder
 from watchog.model.task import Task
 from watchog.table import Table
@@ -35,36 +36,32 @@ def fine_tune(
     checkpoint: Checkpoint | None = None,
 ) -> ModelFolder:
     tables = [t for t in data.labelled if t.types or t.possible_types or t.relations or t.unrelated]
-    members = [main_member(tables, origin, settings)]
-    if settings.companion != "none":
-        members.append(companion(tables, settings))
+    members = new_members(tables, origin, settings)
     training: list[Table] = tables
     held_out: list[Table] = []
     if data.validation is None:
         training, held_out = hold_out(tables, settings.validation_share, settings.seed)
 
-    objectives = []
+    # Every member is calibrated on the same views, negatives included.
+    validation = validation_views(data.validation or held_out, settings)
     unlabelled = [table for table in data.unlabelled if table.columns]
-    for name, network, own in members:
-        objective = Supervised(
-            f"{name}training", network, training, data.validation or held_out, own
-        )
-        # A companion would take too long over unlabelled tables.
-        takes_unlabelled = unlabelled and not objectives
-        fit(
-            SemiSupervised(objective, unlabelled) if takes_unlabelled else objective,
-            own,
-            checkpoint,
-        )
+    objectives = []
+    for prefix, network, own in members:
+        objective = Supervised(f"{prefix}training", network, training, validation, own)
+        if unlabelled and own.unlabelled_weight:
+            fit(SemiSupervised(objective, unlabelled), own, checkpoint)
+        else:
+            fit(objective, own, checkpoint)
         objectives.append(objective)
+        objective.forget_batches()
     tasks, accuracies = _calibrated_tasks(objectives)
 
-    if held_out:
-        # Labels are scarce, so the held-out ones are learnt too once they have served.
-        _finish(members[0], tables + held_out * 2, checkpoint)
+    # Labels are scarce, so the held-out ones are learnt too once they have served.
+    for member in members if held_out else ():
+        _finish(member, tables + held_out * 2, checkpoint)
     facts = run_facts("train", len(tables), origin, settings) | {"validation": accuracies}
     folder, *companions = (export(member.network, facts) for member in members)
-    return replace(folder.with_companion(*companions) if companions else folder, tasks=tasks)
+    return replace(folder.with_companions(companions), tasks=tasks)
 
 
 def _finish(member: Member, tables: Sequence[Table], checkpoint: Checkpoint | None) -> None:
@@ -75,18 +72,22 @@ def _finish(member: Member, tables: Sequence[Table], checkpoint: Checkpoint | No
         transformer_rate=member.settings.transformer_rate * 0.3,
         wide_rate=member.settings.wide_rate * 0.6,
     )
-    fit(Supervised("finishing", member.network, tables, [], gentle), gentle, checkpoint)
+    fit(
+        Supervised(f"{member.prefix}finishing", member.network, tables, [], gentle),
+        gentle,
+        checkpoint,
+    )
 
 
 def _calibrated_tasks(
     objectives: Sequence[Supervised],
 ) -> tuple[dict[str, Task], dict[str, dict[str, float]]]:
     """Each task with one calibration over all the networks, and how it did on validation."""
-    validations, network = [each.validation_logits() for each in objectives], objectives[0].network
+    validations = [objective.validation_logits() for objective in objectives]
     tasks, facts = {}, {}
-    for name, task in network.tasks.items():
+    for name, task in objectives[0].network.tasks.items():
         if name not in validations[0]:
-            tasks[name] = uncalibrated(task, len(objectives) + (name in network.wide))
+            tasks[name] = uncalibrated(task, sum(1 + (name in x.network.wide) for x in objectives))
             continue
         logits = [part for validation in validations for part in validation[name][0]]
         targets = validations[0][name][1]

@@ -51,7 +51,7 @@ class FrozenModel:
     def __init__(self, folder: ModelFolder, *, fresh: bool = False) -> None:
         """With `fresh`, only the encoder is kept."""
         folder = _encoder_of(folder) if fresh else folder
-        if folder.companion() or any(task.multi_label for task in folder.tasks.values()):
+        if folder.companions() or any(task.multi_label for task in folder.tasks.values()):
             raise UsageError(
                 "A multi-label or `accurate` model cannot be extended: "
                 "pass --fresh, or use `watchog train`."
@@ -66,7 +66,7 @@ class FrozenModel:
 
 
 def _encoder_of(folder: ModelFolder) -> ModelFolder:
-    folder = folder.without_companion()
+    folder = folder.without_companions()
     tensors = {k: v for k, v in folder.tensors().items() if not k.startswith(("heads.", "wide."))}
     heads = [f"{name}.onnx" for name in (*TASKS, "subjects")]
     files = {name: content for name, content in folder.files.items() if name not in heads}

@@ -36,7 +36,10 @@ PRESETS: dict[type[LoopSettings], dict[str, Mapping[str, Any]]] = {
         "starmie": _PAPER_PRETRAINING | {"header_positives": False},
     },
     TrainSettings: {
-        ACCURATE: {"companion": "sentence-transformers/all-MiniLM-L6-v2", "transformer_rate": 2e-4},
+        ACCURATE: {
+            "companions": ("same", "same", "sentence-transformers/all-MiniLM-L6-v2"),
+            "transformer_rate": 1e-4,
+        },
         "watchog": _PAPER_TRAINING
         | {
             "unlabelled_weight": 0.005,

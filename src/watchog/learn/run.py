@@ -25,11 +25,14 @@ def run_facts(
         "watchog_version": version("watchog"),
         "tables": n_tables,
         "start": start,
-        "settings": {
-            name: Path(value).name if isinstance(value, str) else value
-            for name, value in asdict(settings).items()
-        },
+        "settings": {name: _without_paths(value) for name, value in asdict(settings).items()},
     }
+
+
+def _without_paths(value: object) -> object:
+    if isinstance(value, tuple):
+        return list(map(_without_paths, value))
+    return Path(value).name if isinstance(value, str) else value
 
 
 def save_run(folder: ModelFolder, out: Path, overwrite: bool, checkpoint: Checkpoint) -> None:

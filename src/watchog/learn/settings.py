@@ -78,10 +78,10 @@ class TrainSettings(LoopSettings):
     """By default column order counts unless there are relations, which must not depend on it."""
     wide_tasks: tuple[str, ...] = ("types", "relations")
     wide_rows: int = 1 << 18
-    companion: str = "none"
-    """A BERT-like model that is trained too, and whose answers are mixed in."""
-    companion_tokens: int = 2_000_000
-    """About how many tokens the companion trains on, though never less than one epoch's."""
+    companions: tuple[str, ...] = ()
+    """Further models to train and mix in: `same` for another seed, or a BERT-like model."""
+    companion_tokens: int = 1_500_000
+    """About how many tokens a BERT-like companion trains on, and at least one epoch's."""
     unlabelled_method: Literal["consistency", "fixed", "balanced"] = "balanced"
     """Equation 4, 5 or 6."""
     unlabelled_weight: float = 1.0

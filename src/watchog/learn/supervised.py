@@ -17,7 +17,7 @@ from watchog.learn.network import HEADER_LOSS, Batch, Network
 from watchog.learn.processes import own_share
 from watchog.learn.settings import TrainSettings
 from watchog.learn.split import label_counts
-from watchog.learn.views import View, training_views, validation_views
+from watchog.learn.views import View, training_views
 from watchog.model.arrays import Floats
 from watchog.model.layout import in_batches
 from watchog.table import Table
@@ -42,8 +42,7 @@ class Supervised(Objective):
         self.n_rounds = settings.epochs
         self.steps_per_round = max(math.ceil(len(tables) / settings.batch_size), _FEWEST_STEPS)
         self.log_priors = _log_priors(tables, network)
-        views = validation_views(validation, settings)
-        self._validation = [network.prepare(batch) for batch in in_batches(views)]
+        self._validation = [network.prepare(batch) for batch in in_batches(validation)]
         n_columns = sum(len(table.columns) for table in tables)
         self._reuses_views = 0 < n_columns * settings.views <= _MOST_CACHED_COLUMNS
         self._cache: dict[tuple[int, int], Batch] = {}
@@ -66,6 +65,9 @@ class Supervised(Objective):
             if self._reuses_views:
                 self._cache[view, part] = batch
             yield batch
+
+    def forget_batches(self) -> None:
+        self._cache.clear()
 
     def forward(self, batch: Batch) -> Tensor:
         """Each member has a loss of its own: trained apart, they err differently."""

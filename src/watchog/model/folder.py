@@ -1,6 +1,7 @@
 """The model folder: `model.json`, and the weight and graph files that it lists. Never a pickle."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -17,7 +18,7 @@ FORMAT_VERSION = 1
 BUILT_IN = Path(__file__).parent.parent / "builtin"
 MANIFEST = "model.json"
 WEIGHTS = "weights.safetensors"
-_COMPANION = "companion."
+_COMPANION = "companion-"
 
 
 @dataclass(frozen=True)
@@ -33,33 +34,32 @@ class ModelFolder:
     def tensors(self) -> dict[str, NDArray[Any]]:
         return safetensors.numpy.load(self.files[WEIGHTS])
 
-    def companion(self) -> Self | None:
-        """The second model whose answers are mixed in, if there is one."""
-        if "companion" not in self.encoder:
-            return None
-        files = {
-            name.removeprefix(_COMPANION): content
-            for name, content in self.files.items()
-            if name.startswith(_COMPANION)
-        }
-        return replace(self, encoder=self.encoder["companion"], files=files)
+    def companions(self) -> list[Self]:
+        """The further models whose answers are mixed in."""
+        return [
+            replace(self, encoder=encoder, files=self._files_after(f"{_COMPANION}{number}."))
+            for number, encoder in enumerate(self.encoder.get("companions", ()))
+        ]
 
-    def with_companion(self, companion: Self) -> Self:
-        # Further training starts from the main encoder alone, so only the graphs are needed.
-        files = companion.files | {WEIGHTS: safetensors.numpy.save({})}
+    def with_companions(self, companions: Sequence[Self]) -> Self:
+        if not companions:
+            return self
+        files = dict(self.files)
+        for number, companion in enumerate(companions):
+            files |= {f"{_COMPANION}{number}.{name}": x for name, x in companion.files.items()}
+        encoder = self.encoder | {"companions": [companion.encoder for companion in companions]}
+        return replace(self, encoder=encoder, files=files)
+
+    def without_companions(self) -> Self:
+        """For its encoder only: the tasks' calibration counts on the companions."""
         return replace(
             self,
-            encoder=self.encoder | {"companion": companion.encoder},
-            files=self.files | {_COMPANION + name: content for name, content in files.items()},
-        )
-
-    def without_companion(self) -> Self:
-        """For its encoder only: the tasks' calibration counts on the companion."""
-        return replace(
-            self,
-            encoder={key: value for key, value in self.encoder.items() if key != "companion"},
+            encoder={key: value for key, value in self.encoder.items() if key != "companions"},
             files={k: v for k, v in self.files.items() if not k.startswith(_COMPANION)},
         )
+
+    def _files_after(self, prefix: str) -> dict[str, bytes]:
+        return {k.removeprefix(prefix): v for k, v in self.files.items() if k.startswith(prefix)}
 
     def is_consistent(self) -> bool:
         """Whether the manifest, which has no checksum, describes an encoder and lists its files."""

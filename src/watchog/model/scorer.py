@@ -26,7 +26,7 @@ class Encoded:
     """Each row's pooled evidence, for each task that has a wide part."""
     bags: Bags | None
     """Each row's features for the wide part, from an encoder that has them."""
-    companion: "Encoded | None" = None
+    companions: Sequence["Encoded"] = ()
 
 
 class Scorer:
@@ -44,8 +44,7 @@ class Scorer:
             for task in folder.tasks
             if f"wide.{task}.rows" in tensors
         }
-        companion = folder.companion()
-        self._companion = companion and Scorer(companion, threads)
+        self._companions = [Scorer(companion, threads) for companion in folder.companions()]
 
     def encode(self, tables: Sequence[Table]) -> Encoded:
         vectors, bags = self._encoder(tables)
@@ -54,8 +53,8 @@ class Scorer:
             for task, table in self._wide.items()
             if bags is not None
         }
-        companion = self._companion and self._companion.encode(tables)
-        return Encoded(Layout.of(tables), vectors, pooled, bags, companion)
+        companions = [companion.encode(tables) for companion in self._companions]
+        return Encoded(Layout.of(tables), vectors, pooled, bags, companions)
 
     def types(self, encoded: Encoded) -> Floats:
         """The confidence of each type, for each row."""
@@ -77,8 +76,8 @@ class Scorer:
         if "types" in encoded.wide:
             rows = np.arange(len(encoded.layout))
             logits.append(wide.column_logits(encoded.wide["types"], encoded.layout, rows))
-        if self._companion and encoded.companion:
-            logits += self._companion._type_logits(encoded.companion)
+        for companion, its in zip(self._companions, encoded.companions, strict=True):
+            logits += companion._type_logits(its)
         return logits
 
     def _relation_logits(self, encoded: Encoded, subjects: Ints, objects: Ints) -> list[Floats]:
@@ -87,8 +86,8 @@ class Scorer:
         if "relations" in encoded.wide:
             pooled = encoded.wide["relations"]
             logits.append(wide.pair_logits(pooled, encoded.layout, subjects, objects))
-        if self._companion and encoded.companion:
-            logits += self._companion._relation_logits(encoded.companion, subjects, objects)
+        for companion, its in zip(self._companions, encoded.companions, strict=True):
+            logits += companion._relation_logits(its, subjects, objects)
         return logits
 
 

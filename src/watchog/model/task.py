@@ -19,7 +19,7 @@ class Label:
 @dataclass(frozen=True)
 class Calibration:
     weights: list[float] = field(default_factory=lambda: [1.0])
-    """An inverse temperature for each member: the deep part, then any wide part and companion."""
+    """An inverse temperature for each member: the deep part, then any wide part and companions."""
     bias: float = 0.0
     """How much every label is favoured over `other`."""
     threshold: float = 0.5
