@@ -43,6 +43,9 @@ SETTINGS = {
     "wide_rows": 81_920,
 }
 
+TYPE_THRESHOLD = 0.7
+"""The best on `opendata/valid`. The one that `train` finds is lowered by easy, generated tables."""
+
 
 def rebuild(*, data: Path, work: Path = Path("build"), out: Path = BUILT_IN) -> None:
     """Pre-train an encoder, unless the work folder has one, and train the built-in model."""
@@ -52,13 +55,19 @@ def rebuild(*, data: Path, work: Path = Path("build"), out: Path = BUILT_IN) -> 
     trained = work / "trained"
     watchog.train(training, trained, valid=validation, start=encoder, overwrite=True, **SETTINGS)
 
-    folder, vocabulary = ModelFolder.read(trained), load_vocabulary()
+    folder = for_shipping(ModelFolder.read(trained))
+    folder.write(out, built_in_card(folder), overwrite=True)
+
+
+def for_shipping(folder: ModelFolder) -> ModelFolder:
+    vocabulary = load_vocabulary()
     tasks = {
         name: replace(task, labels=[Label(x, **vocabulary[name][x]) for x in task.names])
         for name, task in folder.tasks.items()
     }
-    folder = replace(folder, tasks=tasks)
-    folder.write(out, built_in_card(folder), overwrite=True)
+    calibration = replace(tasks["types"].calibration, threshold=TYPE_THRESHOLD)
+    tasks["types"] = replace(tasks["types"], calibration=calibration)
+    return replace(folder, tasks=tasks)
 
 
 def wikipedia_relations(folder: Path) -> Iterator[Table]:
