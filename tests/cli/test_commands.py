@@ -118,6 +118,10 @@ def test_wrong_calls(command, films, tmp_path, arguments, status, message):
     assert result[0] == status and message in result[2]
 
 
+def test_help_says_what_each_command_does(command):
+    assert "Score a model" in command("--help")[1]
+
+
 def test_a_missing_extra_says_what_to_install(films, tmp_path):
     code = "import sys; sys.modules['torch'] = None; import watchog.__main__"
     arguments = [sys.executable, "-c", code, "train", films, "--out", tmp_path / "m"]

@@ -10,20 +10,20 @@ from cyclopts import App, CycloptsError, Parameter
 from watchog.cli.console import show_error
 from watchog.errors import UsageError, WatchogError
 
-# Each is imported only when it runs.
+# Each is imported only when it runs, so `--help` takes its summary from here.
 COMMANDS = {
-    "annotate": "watchog.cli.annotate:annotate",
-    "types": "watchog.cli.types:types",
-    "pretrain": "watchog.cli.learn:pretrain",
-    "train": "watchog.cli.learn:train",
-    "evaluate": "watchog.cli.evaluate:evaluate",
-    "embed": "watchog.cli.vectors:embed",
-    "similar": "watchog.cli.vectors:similar",
-    "suggest-columns": "watchog.cli.vectors:suggest_columns",
-    "convert": "watchog.cli.convert:convert",
-    "review": "watchog.cli.review:review",
-    "scan": "watchog.cli.scan:scan",
-    "wiki": "watchog.cli.wiki:app",
+    "annotate": ("annotate:annotate", "Name the columns of tables, and their relations."),
+    "types": ("types:types", "List the types and relations that a model knows."),
+    "scan": ("scan:scan", "Annotate a data lake into a catalogue, resumably."),
+    "review": ("review:review", "Correct the model and teach it your types, on a local page."),
+    "pretrain": ("learn:pretrain", "Pre-train an encoder on unlabelled tables."),
+    "train": ("learn:train", "Train a model on your own labels."),
+    "evaluate": ("evaluate:evaluate", "Score a model on labelled tables."),
+    "embed": ("vectors:embed", "Write a vector for each column, or an index of them."),
+    "similar": ("vectors:similar", "Find the nearest columns and the unionable tables."),
+    "suggest-columns": ("vectors:suggest_columns", "Suggest columns to add to a table."),
+    "convert": ("convert:convert", "Convert a published benchmark to the record format."),
+    "wiki": ("wiki:app", "Build a relation corpus from Wikipedia's tables."),
 }
 
 app = App(
@@ -32,8 +32,8 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for name, target in COMMANDS.items():
-    app.command(target, name=name)
+for place, (name, (target, summary)) in enumerate(COMMANDS.items()):
+    app.command(f"watchog.cli.{target}", name=name, help=summary, sort_key=place)
 
 
 def main(arguments: list[str] | None = None) -> int:

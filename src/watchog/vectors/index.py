@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from zlib import crc32
 
 import numpy as np
-from usearch.index import Index
 
 from watchog.errors import WatchogError
 from watchog.model.arrays import Floats, Ints, offsets_of, owners_of
@@ -18,8 +17,12 @@ from watchog.read import ReadOptions, read_tables
 from watchog.read.failures import OnError
 from watchog.table import Table
 from watchog.vectors.embedder import Embedder, unit_rows
+from watchog.vectors.graph import graph_class
 from watchog.vectors.headers import Headers
 from watchog.vectors.index_file import Entry, IndexFile
+
+if TYPE_CHECKING:
+    from usearch.index import Index
 
 _TABLES_PER_ADDITION = 256
 _EXACT_UP_TO = 5_000
@@ -35,7 +38,7 @@ class Neighbours(NamedTuple):
 class ColumnIndex:
     """The columns of a collection, ready for `similar` and `suggest_columns`."""
 
-    def __init__(self, embedder: Embedder, tables: list[Entry], graph: Index) -> None:
+    def __init__(self, embedder: Embedder, tables: list[Entry], graph: "Index") -> None:
         self.embedder, self.tables, self._graph = embedder, tables, graph
         widths = np.array([table.width for table in tables])
         self.starts = offsets_of(widths)
@@ -65,7 +68,7 @@ class ColumnIndex:
         while batch := list(islice(embedded, _TABLES_PER_ADDITION)):
             vectors = np.concatenate([each.vectors for each in batch])
             if graph is None:
-                graph = Index(ndim=vectors.shape[1], metric="cos", dtype="i8")
+                graph = graph_class()(ndim=vectors.shape[1], metric="cos", dtype="i8")
             graph.add(np.arange(len(vectors)) + len(graph), _in_8_bits(vectors))
             entries += [_entry(each.table) for each in batch]
         if graph is None:

@@ -6,13 +6,15 @@ import tempfile
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
-
-from usearch.index import Index
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from watchog.model.folder import ModelFolder
 from watchog.output import replacing
 from watchog.read.failures import Unreadable, reporting
+from watchog.vectors.graph import graph_class
+
+if TYPE_CHECKING:
+    from usearch.index import Index
 
 FORMAT_VERSION = 1
 SUFFIX = ".index"
@@ -35,7 +37,7 @@ class IndexFile:
     headers: bool
     """Whether the model saw the headers."""
     tables: list[Entry]
-    graph: Index
+    graph: "Index"
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -48,7 +50,7 @@ class IndexFile:
                         raise Unreadable(f"index format {version} needs a newer Watchog")
                     names = [name for name in archive.namelist() if name.startswith(_MODEL)]
                     archive.extractall(scratch, names)
-                    graph = Index.restore(archive.read(_GRAPH))
+                    graph = graph_class().restore(archive.read(_GRAPH))
                 tables = [Entry(*fields) for fields in manifest["tables"]]
                 if graph is None or len(graph) != sum(table.width for table in tables):
                     raise ValueError("the graph does not fit the manifest")
