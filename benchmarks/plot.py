@@ -35,14 +35,14 @@ def main(*, work: Path = Path("build"), out: Path = Path("docs/images/accuracy-s
 
     for axes in (left, right):
         axes.set(xscale="log", ylabel="Micro F1")
-        axes.margins(0.22)
+        axes.margins(0.22, 0.12)
         axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(out, dpi=110)
 
 
 def mark(axes: Axes, name: str, speed: float, score: float, colour: str) -> None:
     axes.scatter(speed, score, 60, colour, zorder=3)
-    axes.annotate(name, (speed, score), (0, 8), textcoords="offset points", ha="center")
+    axes.annotate(name, (speed, score), (7, -11), textcoords="offset points")
 
 
 if __name__ == "__main__":

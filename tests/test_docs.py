@@ -1,23 +1,42 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
+import watchog
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/annotate.md", "docs/training.md"])
-def test_python_examples_run(page, tmp_path, monkeypatch):
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-    assert examples
-    for example in examples:
+
+
+def examples(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    assert found
+    return found
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/annotate.md", "docs/training.md"])
+def test_python_examples_run(page, clone):
+    for example in examples(page, "python"):
         exec(example, {})
+
+
+def test_the_tutorial_runs(clone, command):
+    for line in "".join(examples("docs/tutorial.md", "sh")).splitlines():
+        assert command(*shlex.split(line)[1:])[0] == 0
+    assert watchog.annotate("examples/orders/june.csv").columns[0].type == "identifier"
+    taught = watchog.annotate("examples/orders/june.csv", "models/orders")
+    assert [x.type for x in taught.columns] == ["order_code", "buyer", None, "order_total"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,5 +1,6 @@
 """The `watchog` command: its subcommands, and how errors become exit statuses."""
 
+import gc
 import io
 import logging
 import os
@@ -38,6 +39,8 @@ for place, (name, (target, summary)) in enumerate(COMMANDS.items()):
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command. A command returns its exit status, or nothing for 0."""
+    # Imports and tables make many objects and few cycles, so frequent collections only cost time.
+    gc.set_threshold(100_000)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("watchog").setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -82,9 +82,10 @@ class Renderer:
         return "".join(parts)
 
     def _first_paragraph(self, prose: str) -> str:
+        blocks = _blocks(_HIDDEN.sub("", prose[:PARAGRAPH_SOURCE_CHARACTERS]))
         # Tags are dropped here, so that an unclosed one cannot hide or swallow the table.
-        html = re.sub(r"<[^<>]*>", "", self._fragment(prose[:PARAGRAPH_SOURCE_CHARACTERS]))
-        paragraphs = (paragraph.strip() for paragraph in re.split(r"\n\s*\n", html))
+        texts = (re.sub(r"<[^<>]*>", "", self._fragment(block)) for block in blocks)
+        paragraphs = (each.strip() for text in texts for each in re.split(r"\n\s*\n", text))
         return next((text for text in paragraphs if text and text[0] != "|"), "")
 
     def _table(self, source: str) -> str:
@@ -196,6 +197,18 @@ def _sections(text: str) -> Iterator[tuple[int, str, str, list[str]]]:
     if depth:  # MediaWiki closes what is still open at the end of the page.
         tables.append(text[table_start:] + "\n|}" * min(depth, 10))
     yield level, heading, text[start:prose_end], tables
+
+
+def _blocks(prose: str) -> Iterator[str]:
+    """The text between blank lines outside brackets, so that only the first need be parsed."""
+    block, depth = "", 0
+    for part in prose.split("\n\n"):
+        block += part + "\n\n"
+        depth += sum(map(part.count, "{[")) - sum(map(part.count, "]}"))
+        if depth <= 0:
+            yield block
+            block, depth = "", 0
+    yield block
 
 
 def _unclosed(source: str, pair: str) -> int:
