@@ -61,7 +61,10 @@ class SemiSupervised(Objective):
             yield MixedBatch(batch, self.supervised.network.prepare(views), labels)
 
     def forward(self, batch: MixedBatch) -> Tensor:
-        """Equation 9. The members' calibrated consensus on one view teaches each on the other."""
+        """Equation 9. Both parts together label one view, and the deep part learns on the other.
+
+        The wide part would only memorise the pseudo-labels, mistakes included.
+        """
         total: Tensor = self.supervised(batch.labelled)
         if not batch.pseudo_labels:
             return total
@@ -70,8 +73,7 @@ class SemiSupervised(Objective):
             if examples := batch.labelled.examples.get(name):
                 # The labelled loss is a sum over its examples, so this mean is scaled to match.
                 weight = self.settings.unlabelled_weight * len(examples.targets)
-                for member in logits[name]:
-                    total = total + weight * unlabelled_loss(labels, member, self.settings)
+                total = total + weight * unlabelled_loss(labels, logits[name][0], self.settings)
         return total
 
     def validation_loss(self) -> float | None:

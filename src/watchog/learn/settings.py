@@ -84,7 +84,7 @@ class TrainSettings(LoopSettings):
     """About how many tokens a BERT-like companion trains on, and at least one epoch's."""
     unlabelled_method: Literal["consistency", "fixed", "balanced"] = "balanced"
     """Equation 4, 5 or 6."""
-    unlabelled_weight: float = 1.0
+    unlabelled_weight: float = 0.3
     """The paper's λ."""
     unlabelled_ratio: int = 2
     """The paper's μ."""
