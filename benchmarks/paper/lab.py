@@ -1,11 +1,13 @@
 """Running one method on one sample of labels. Every encoder and result is kept for reuse."""
 
+import shutil
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import watchog
 from benchmarks.datasets import load_splits, name_and_task
@@ -95,10 +97,11 @@ class Lab:
             unlabelled = list(watchog.read_tables(self.data / f"{method.unlabelled}.jsonl.gz"))
 
         start = self.encoder(method.pretraining) if method.pretraining else "none"
+        out = self.work / "paper" / "models" / f"{name}-{labels}-{crc32(repr(method).encode())}"
         started = time.process_time()
         model = watchog.train(
             labelled,
-            self.work / "paper" / "last-model" / (method.preset or "default"),
+            out,
             valid=splits.valid,
             unlabelled=unlabelled,
             start=start,
@@ -108,6 +111,9 @@ class Lab:
             **method.settings,
         )
         seconds = time.process_time() - started
+        # A transformer is kept for `benchmarks.exported_transformer`.
+        if "encoder" not in method.settings:
+            shutil.rmtree(out)
         return asdict(watchog.evaluate(splits.test, model)[task]) | {"processor_seconds": seconds}
 
 

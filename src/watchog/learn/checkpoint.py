@@ -13,6 +13,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
+from watchog.errors import WatchogError
 from watchog.output import replacing
 from watchog.table import Table
 
@@ -36,7 +37,10 @@ class Checkpoint:
     def save(self, stage: str, tensors: dict[str, Tensor], progress: dict[str, Any]) -> None:
         metadata = {"fingerprint": self.fingerprint, "progress": json.dumps(progress)}
         with replacing(self.path / f"{stage}.safetensors", overwrite=True) as draft:
-            save_file({name: t.contiguous() for name, t in tensors.items()}, draft, metadata)
+            try:
+                save_file({name: t.contiguous() for name, t in tensors.items()}, draft, metadata)
+            except SafetensorError as error:
+                raise WatchogError(f"Cannot write a checkpoint in {self.path}: {error}.") from error
 
     def load(self, stage: str) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
         try:
