@@ -92,7 +92,9 @@ def test_a_change_of_labels_redoes_the_labelled_tables_alone(lake, monkeypatch):
     assert (column["type"], column["by_person"]) == ("work_login", True)
     assert "work_login" in (lake.out / "catalogue.html").read_text()
     assert scan("lake", lake.out, labels=store.path).scanned == 0
-    assert scan("lake", lake.out).scanned == 1
+    # The store is now one more file of the lake. It is opened, and gives no table.
+    summary = scan("lake", lake.out)
+    assert (summary.scanned, summary.unchanged, summary.tables) == (2, 1, 2)
     assert "work_login" not in "".join(lake.lines())
 
 
