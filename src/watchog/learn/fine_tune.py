@@ -72,11 +72,8 @@ def _finish(member: Member, tables: Sequence[Table], checkpoint: Checkpoint | No
         transformer_rate=member.settings.transformer_rate * 0.3,
         wide_rate=member.settings.wide_rate * 0.6,
     )
-    fit(
-        Supervised(f"{member.prefix}finishing", member.network, tables, [], gentle),
-        gentle,
-        checkpoint,
-    )
+    objective = Supervised(f"{member.prefix}finishing", member.network, tables, [], gentle)
+    fit(objective, gentle, checkpoint)
 
 
 def _calibrated_tasks(

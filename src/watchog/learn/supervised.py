@@ -105,10 +105,8 @@ class Supervised(Objective):
         return found
 
     def _prepare(self, views: Sequence[View]) -> Batch:
-        batch, words = (
-            self.network.prepare([view.table for view in views]),
-            self.network.header_words,
-        )
+        batch = self.network.prepare([view.table for view in views])
+        words = self.network.header_words
         if words is None or not self.settings.header_weight:
             return batch
         by_table = (["", *(hidden or [""] * len(table.columns))] for table, hidden in views)

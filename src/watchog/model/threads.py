@@ -13,11 +13,15 @@ _MOST_THREADS = 3
 """About a third of the work holds the lock, so more would only wait for it."""
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def map_in_order(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None
 ) -> Iterator[Result]:
     """Like `map`, and only a few items ahead of its reader, so that memory stays flat."""
-    threads = min(threads or os.cpu_count() or 1, _MOST_THREADS)
+    threads = min(threads or usable_cores(), _MOST_THREADS)
     if threads == 1:
         yield from map(work, items)
         return

@@ -1,11 +1,11 @@
 """Workers on this machine."""
 
-import os
 from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
 from queue import SimpleQueue
 
+from watchog.model.threads import usable_cores
 from watchog.scanning.items import Item, Outcome
 from watchog.scanning.job import Job
 from watchog.scanning.worker import Worker
@@ -41,7 +41,3 @@ def run_locally(
         finally:
             for worker in workers:
                 worker.close()
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

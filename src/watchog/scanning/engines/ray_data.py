@@ -12,8 +12,8 @@ from typing import Any
 from unittest.mock import patch
 
 from watchog.errors import WatchogError, needs_extra
+from watchog.model.threads import usable_cores
 from watchog.read.failures import first_line
-from watchog.scanning.engines.local import usable_cores
 from watchog.scanning.items import Item, Outcome
 from watchog.scanning.job import Job
 from watchog.scanning.worker import Worker
