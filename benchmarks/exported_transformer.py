@@ -30,7 +30,8 @@ def main(*, data: Path, model: Path) -> None:
     @torch.inference_mode()
     def run_eagerly() -> None:
         eager.extend(
-            network(network.prepare(batch))["types"][0].numpy() for batch in in_batches(tables)
+            network(network.prepare(batch)).logits["types"][0].numpy()
+            for batch in in_batches(tables)
         )
 
     eager_seconds = seconds(run_eagerly, 1)

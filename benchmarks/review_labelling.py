@@ -14,7 +14,7 @@ import cyclopts
 import numpy as np
 
 import watchog
-from watchog.learn.frozen import FrozenModel
+from watchog.learn.extending.frozen import FrozenModel
 from watchog.model.folder import ModelFolder
 from watchog.reviewing.lesson import Lesson, taught_model
 from watchog.reviewing.pool import Item, Pool

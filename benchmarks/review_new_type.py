@@ -16,7 +16,7 @@ import cyclopts
 import watchog
 from benchmarks.review_labelling import annotator_taught, labelled_items
 from watchog.evaluation.scores import f1
-from watchog.learn.frozen import FrozenModel
+from watchog.learn.extending.frozen import FrozenModel
 from watchog.model.folder import ModelFolder
 from watchog.reviewing.pool import Pool
 from watchog.table import Table

@@ -20,6 +20,7 @@ PRETRAINED = Method("Pre-trained", FULL)
 WHOLE = Method("Pre-trained, with unlabelled tables", FULL, "own")
 SMALL = Pretraining("small")
 FIXED = {"unlabelled_method": "fixed"}
+UNPROPAGATED = {"unlabelled_neighbours": 0, "unlabelled_weight": 0.3}
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
@@ -37,6 +38,7 @@ def ablation(*, lab: Options, dataset: str = "viznet", labels: tuple[str, ...] =
         replace(WHOLE, name="The whole method"),
         Method("Fixed threshold (w/o BL)", FULL, "own", settings=FIXED),
         Method("Consistency alone", FULL, "own", settings={"unlabelled_method": "consistency"}),
+        Method("Algorithm 2 as it is, without propagation", FULL, "own", settings=UNPROPAGATED),
         replace(PRETRAINED, name="No unlabelled tables (w/o BL+PS)"),
         Method("Nor a start from label names", FULL, settings={"name_weight": 0}),
         Method("Unlabelled tables of another domain", FULL, "unlabelled/opendata"),
@@ -115,6 +117,7 @@ def transformers(
     pretraining_tables: int = 4000,
     pretraining_epochs: int = 1,
     epochs: int = 30,
+    unlabelled_ratio: int = 7,
 ) -> None:
     """Table 5 with the paper's own encoder and settings."""
     short = encoder.rpartition("/")[2]
@@ -128,7 +131,10 @@ def transformers(
             n_tables=pretraining_tables,
             settings={"preset": preset, "encoder": encoder, "epochs": pretraining_epochs},
         )
-        return Method(preset, pretraining, "own" if preset == "watchog" else None, preset, settings)
+        if preset == "starmie":
+            return Method(preset, pretraining, None, preset, settings)
+        settings["unlabelled_ratio"] = unlabelled_ratio
+        return Method(preset, pretraining, "own", preset, settings)
 
     compare(lab, f"{short}-{dataset}", list(map(method, presets)), [(dataset, labels)])
 

@@ -7,10 +7,10 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 import watchog
-from watchog.learn.extend import teach
-from watchog.learn.frozen import Encoding, FrozenModel
-from watchog.learn.graft import graft
-from watchog.learn.kernel import Kernel, fit_logistic
+from watchog.learn.extending.extend import teach
+from watchog.learn.extending.frozen import Encoding, FrozenModel
+from watchog.learn.extending.graft import graft
+from watchog.learn.extending.kernel import Kernel, fit_logistic
 from watchog.model.folder import ModelFolder
 from watchog.model.task import Calibration
 
@@ -108,7 +108,7 @@ def test_five_columns_teach_the_built_in_model_a_type_and_change_nothing_else(ma
 
 
 def test_of_too_many_examples_a_rare_labels_are_kept(orders_model, make_orders, monkeypatch):
-    monkeypatch.setattr("watchog.learn.extend.MAX_EXAMPLES", 10)
+    monkeypatch.setattr("watchog.learn.extending.extend.MAX_EXAMPLES", 10)
     model = FrozenModel(ModelFolder.read(orders_model))
     tables = [*make_orders(30), *with_badges(make_orders(1), 0)]
     encoding = Encoding(model, tables)

@@ -7,8 +7,8 @@ import torch
 
 from watchog.learn import losses
 from watchog.learn.contrastive import header_key
-from watchog.learn.pseudo_labels import PseudoLabels, class_thresholds, unlabelled_loss
 from watchog.learn.settings import TrainSettings
+from watchog.learn.unlabelled.pseudo_labels import PseudoLabels, class_thresholds, unlabelled_loss
 
 
 def positives(groups):

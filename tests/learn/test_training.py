@@ -14,6 +14,7 @@ from watchog.learn.encoders.fast import FastEncoder
 from watchog.learn.sparse import Lookup, SparseTable
 from watchog.learn.split import hold_out, label_counts
 from watchog.learn.storage import restore_encoder
+from watchog.learn.unlabelled import teacher
 from watchog.model.features.bags import Bags
 from watchog.model.folder import ModelFolder
 from watchog.model.scorer import Scorer
@@ -71,6 +72,17 @@ def test_each_use_of_unlabelled_tables_learns_relations(tmp_path, make_orders, m
     settings = QUICK | {"epochs": 2, "unlabelled_method": method}
     model = watchog.train(tables, tmp_path / "m", unlabelled=make_orders(8, seed=2), **settings)
     assert watchog.evaluate(make_orders(8, seed=1), model)["relations"].micro_f1 == 1
+
+
+def test_unlabelled_tables_that_mislead_leave_the_model_as_it_was(
+    tmp_path, make_orders, monkeypatch
+):
+    monkeypatch.setattr(teacher, "sharpen", lambda confidences, _: np.roll(confidences, 1, axis=1))
+    tables = [replace(table, relations=[]) for table in make_orders(16)]
+    settings = QUICK | {"valid": make_orders(8, seed=1), "unlabelled_weight": 100}
+    alone = watchog.train(tables, tmp_path / "a", **settings)
+    misled = watchog.train(tables, tmp_path / "b", unlabelled=make_orders(8, seed=2), **settings)
+    assert misled.annotate(tables[0]) == alone.annotate(tables[0])
 
 
 @pytest.mark.parametrize("preset", ["sherlock", "sato"])

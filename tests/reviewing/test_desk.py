@@ -5,7 +5,7 @@ import pytest
 
 import watchog
 from watchog.corrections import LabelStore
-from watchog.learn.frozen import FrozenModel
+from watchog.learn.extending.frozen import FrozenModel
 from watchog.model.folder import ModelFolder
 from watchog.model.task import Label
 from watchog.reviewing import views

@@ -22,18 +22,23 @@ def uncalibrated(task: Task, n_members: int) -> Task:
 def calibrate(task: Task, member_logits: list[Floats], targets: Floats) -> tuple[Task, float]:
     """The task with the calibration that fits best, and its mean loss there."""
     fits = targets > 0
+    margins = [logits[:, :-1] - logits[:, -1:] for logits in member_logits]
     start = np.array([*np.log(uncalibrated(task, len(member_logits)).calibration.weights), 0])
 
     def with_parameters(parameters: Floats) -> Task:
         weights, bias = np.exp(parameters[:-1]).tolist(), float(parameters[-1])
         return replace(task, calibration=Calibration(weights, bias))
 
-    def loss(parameters: Floats) -> float:
+    def loss_and_gradient(parameters: Floats) -> tuple[float, Floats]:
         confidences = with_parameters(parameters).confidences(member_logits)
-        penalty = _PRIOR_STRENGTH * np.square(parameters - start).sum()
-        return float(_log_loss(confidences, fits, task.multi_label) + penalty) / len(fits)
+        loss, slopes = _log_loss(confidences, fits, task.multi_label)
+        by_weight = [np.einsum("ij,ij", slopes, each) for each in margins]
+        gradient = np.append(np.exp(parameters[:-1]) * by_weight, slopes.sum())
+        loss += _PRIOR_STRENGTH * np.square(parameters - start).sum()
+        gradient += _PRIOR_STRENGTH * 2 * (parameters - start)
+        return loss / len(fits), gradient / len(fits)
 
-    best = minimize(loss, start, method="L-BFGS-B", tol=1e-4)
+    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", tol=1e-4)
     task = with_parameters(best.x)
     if task.multi_label:
         biases = _label_biases(task.confidences(member_logits), fits[:, :-1])
@@ -52,13 +57,18 @@ def _label_biases(confidences: Floats, is_true: Bools) -> list[float]:
     return list(biases.tolist())
 
 
-def _log_loss(confidences: Floats, fits: Bools, multi_label: bool) -> float:
+def _log_loss(confidences: Floats, fits: Bools, multi_label: bool) -> tuple[float, Floats]:
+    """The total loss, and its slope in each example's log odds of each label."""
     if multi_label:
         likelihoods = np.where(fits[:, :-1], confidences, 1 - confidences)
+        slopes = (confidences - fits[:, :-1]) * likelihoods
     else:
-        other = 1 - confidences.sum(axis=1)
-        likelihoods = (confidences * fits[:, :-1]).sum(axis=1) + other * fits[:, -1]
-    return float(-np.log(likelihoods + 1e-6).sum())
+        fitting, other = confidences * fits[:, :-1], 1 - confidences.sum(axis=1, keepdims=True)
+        likelihoods = fitting.sum(axis=1, keepdims=True) + other * fits[:, -1:]
+        slopes = confidences * likelihoods - fitting
+    # No single example can cost without limit.
+    likelihoods += 1e-6
+    return float(-np.log(likelihoods).sum()), slopes / likelihoods
 
 
 def _threshold(confidences: Floats, fits: Bools, multi_label: bool) -> float:

@@ -10,11 +10,11 @@ from watchog.learn.checkpoint import Checkpoint
 from watchog.learn.loop import fit
 from watchog.learn.members import Member, new_members
 from watchog.learn.run import run_facts
-from watchog.learn.semi_supervised import SemiSupervised
 from watchog.learn.settings import TrainSettings
 from watchog.learn.split import hold_out
 from watchog.learn.storage import export
 from watchog.learn.supervised import Supervised
+from watchog.learn.unlabelled.objectives import SemiSupervised, Student
 from watchog.learn.views import validation_views
 from watchog.model.folder import ModelFolder
 from watchog.model.task import Task
@@ -48,10 +48,7 @@ def fine_tune(
     objectives = []
     for prefix, network, own in members:
         objective = Supervised(f"{prefix}training", network, training, validation, own)
-        if unlabelled and own.unlabelled_weight:
-            fit(SemiSupervised(objective, unlabelled), own, checkpoint)
-        else:
-            fit(objective, own, checkpoint)
+        _train(objective, unlabelled if own.unlabelled_weight else [], checkpoint)
         objectives.append(objective)
         objective.forget_batches()
     tasks, accuracies = _calibrated_tasks(objectives)
@@ -62,6 +59,18 @@ def fine_tune(
     facts = run_facts("train", len(tables), origin, settings) | {"validation": accuracies}
     folder, *companions = (export(member.network, facts) for member in members)
     return replace(folder.with_companions(companions), tasks=tasks)
+
+
+def _train(
+    objective: Supervised, unlabelled: Sequence[Table], checkpoint: Checkpoint | None
+) -> None:
+    settings = objective.settings
+    if unlabelled and not settings.unlabelled_neighbours:
+        fit(SemiSupervised(objective, unlabelled), settings, checkpoint)
+        return
+    fit(objective, settings, checkpoint)
+    if unlabelled:
+        fit(Student(objective, unlabelled), settings, checkpoint)
 
 
 def _finish(member: Member, tables: Sequence[Table], checkpoint: Checkpoint | None) -> None:

@@ -32,6 +32,8 @@ class Objective(nn.Module, ABC):
     steps_per_round: int
     first_full_round = 0
     """Patience runs from here: earlier rounds train on only part of the objective."""
+    starts_trained = False
+    """Whether the weights that it starts with are kept unless a round does better."""
 
     @abstractmethod
     def batches(self, round_: int) -> Iterator[Any]:
@@ -51,6 +53,13 @@ class _Progress:
     best_round: int = -1
     best_loss: float = math.inf
 
+    def improves(self, loss: float | None) -> bool:
+        """Take note of the validation loss after the last round, and say if it is the best."""
+        if loss is None or not loss <= self.best_loss:
+            return False
+        self.best_round, self.best_loss = self.next_round - 1, loss
+        return True
+
 
 def fit(objective: Objective, settings: LoopSettings, checkpoint: Checkpoint | None) -> None:
     """Train `objective`, and leave it on the CPU with the weights of its best round."""
@@ -60,10 +69,15 @@ def fit(objective: Objective, settings: LoopSettings, checkpoint: Checkpoint | N
     progress, best = _Progress(), dict[str, Tensor]()
     if checkpoint and (saved := checkpoint.load(objective.name)):
         progress, best = _Progress(**saved[1]), _restore(saved[0], objective, optimiser)
+    elif objective.starts_trained and progress.improves(_validate(objective)):
+        best = _copied_weights(objective)
     started = saved_at = time.monotonic()
     first_round = progress.next_round
 
     for round_ in range(first_round, objective.n_rounds):
+        rounds_waited = round_ - 1 - max(progress.best_round, objective.first_full_round)
+        if best and rounds_waited >= settings.patience:
+            break
         torch.manual_seed(hash((settings.seed, round_, accelerator.process_index)) % 2**63)
         model.train()
         total = 0.0
@@ -74,13 +88,10 @@ def fit(objective: Objective, settings: LoopSettings, checkpoint: Checkpoint | N
             done = (round_ + (step + 0.5) / objective.steps_per_round) / objective.n_rounds
             _step(objective, optimiser, settings, min(done / _WARM_UP_SHARE, 1 - done))
 
-        model.eval()
-        with torch.no_grad():
-            validation_loss = objective.validation_loss()
+        validation_loss = _validate(objective)
         progress.next_round = round_ + 1
-        if validation_loss is not None and validation_loss <= progress.best_loss:
-            progress.best_round, progress.best_loss = round_, validation_loss
-            best = {name: value.clone() for name, value in objective.state_dict().items()}
+        if progress.improves(validation_loss):
+            best = _copied_weights(objective)
         if accelerator.is_main_process:
             pace = (time.monotonic() - started) / (round_ + 1 - first_round)
             _report(objective, round_, total / objective.steps_per_round, validation_loss, pace)
@@ -89,14 +100,18 @@ def fit(objective: Objective, settings: LoopSettings, checkpoint: Checkpoint | N
                     objective.name, _state(objective, optimiser, best), asdict(progress)
                 )
                 saved_at = time.monotonic()
-        if (
-            best
-            and round_ - max(progress.best_round, objective.first_full_round) >= settings.patience
-        ):
-            break
     if best:
         objective.load_state_dict(best)
     accelerator.unwrap_model(model, keep_fp32_wrapper=False).cpu().eval()
+
+
+@torch.no_grad()
+def _validate(objective: Objective) -> float | None:
+    return objective.eval().validation_loss()
+
+
+def _copied_weights(objective: Objective) -> dict[str, Tensor]:
+    return {name: value.clone() for name, value in objective.state_dict().items()}
 
 
 def _optimiser(objective: Objective, settings: LoopSettings) -> torch.optim.Optimizer:

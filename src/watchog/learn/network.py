@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,8 +17,8 @@ from watchog.model.arrays import Ints
 from watchog.model.task import Task
 from watchog.table import Table
 
-HEADER_LOSS = "header loss"
-"""The one entry of a network's output that is no task's logits."""
+Logits = dict[str, list[Tensor]]
+"""For each task with examples, each part's logits: the deep part's, then any wide part's."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,12 @@ class Batch:
     examples: dict[str, Examples]
     header_words: Ints | None = None
     """For each row, the words of its hidden header, where those are to be guessed."""
+
+
+class Output(NamedTuple):
+    logits: Logits
+    vectors: Tensor
+    """One for each row of the batch."""
 
 
 class Network(nn.Module):
@@ -70,8 +77,7 @@ class Network(nn.Module):
         lookup = Lookup(inputs.wide.folded(self.wide_rows)) if inputs.wide and self.wide else None
         return Batch(inputs, lookup, examples_of(tables, inputs.layout, self.tasks))
 
-    def forward(self, batch: Batch) -> dict[str, list[Tensor]]:
-        """For each task with examples, each member's logits: the deep part's, then the wide's."""
+    def forward(self, batch: Batch) -> Output:
         vectors, layout = self.dropout(self.encoder(batch.inputs)), batch.inputs.layout
         logits = {}
         for name, examples in batch.examples.items():
@@ -88,6 +94,4 @@ class Network(nn.Module):
                     if name == "types"
                     else wide.pair_logits(pooled, layout, *examples.rows)
                 )
-        if self.header_words is not None and batch.header_words is not None:
-            logits[HEADER_LOSS] = [self.header_words(vectors, batch.header_words)]
-        return {name: [member.float() for member in members] for name, members in logits.items()}
+        return Output({name: [z.float() for z in each] for name, each in logits.items()}, vectors)

@@ -45,6 +45,7 @@ PRESETS: dict[type[LoopSettings], dict[str, Mapping[str, Any]]] = {
             "unlabelled_weight": 0.005,
             "unlabelled_ratio": 7,
             "unlabelled_threshold": 0.95,
+            "unlabelled_neighbours": 0,
             "unlabelled_augmentations": ("shuffle_row",),
         },
         "doduo": _PAPER_TRAINING,
@@ -75,6 +76,8 @@ def choose_settings(
         least = _LEAST.get(name, 0)
         if isinstance(value, int | float) and value < least:
             raise UsageError(f"The setting {name} cannot be below {least}.")
+    if {"drop_col", "drop_num_col"} & set(chosen.get("unlabelled_augmentations", ())):
+        raise UsageError("The two views of an unlabelled table must keep all its columns.")
     is_fast = chosen.get("encoder", "fast") == "fast"
     if start_kind is not None:
         if "encoder" in given and is_fast != (start_kind == "fast"):

@@ -84,10 +84,12 @@ class TrainSettings(LoopSettings):
     """About how many tokens a BERT-like companion trains on, and at least one epoch's."""
     unlabelled_method: Literal["consistency", "fixed", "balanced"] = "balanced"
     """Equation 4, 5 or 6."""
-    unlabelled_weight: float = 0.3
+    unlabelled_weight: float = 3.0
     """The paper's λ."""
     unlabelled_ratio: int = 2
     """The paper's μ."""
     unlabelled_threshold: float = 0.8
     """The paper's τ."""
+    unlabelled_neighbours: int = 8
+    """How many of the examples most like it a pseudo-label draws on; 0 for Algorithm 2 as it is."""
     unlabelled_augmentations: tuple[str, ...] = ("sample_row", "drop_token")

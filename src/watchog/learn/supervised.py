@@ -13,7 +13,7 @@ from torch.nn import functional
 from watchog.learn.calibrate import calibrate
 from watchog.learn.loop import Objective
 from watchog.learn.losses import multi_label_loss, partial_label_loss
-from watchog.learn.network import HEADER_LOSS, Batch, Network
+from watchog.learn.network import Batch, Network
 from watchog.learn.processes import own_share
 from watchog.learn.settings import TrainSettings
 from watchog.learn.split import label_counts
@@ -71,7 +71,7 @@ class Supervised(Objective):
 
     def forward(self, batch: Batch) -> Tensor:
         """Each member has a loss of its own: trained apart, they err differently."""
-        logits = self.network(batch)
+        logits, vectors = self.network(batch)
         # A process with no examples must still take part in the exchange of gradients.
         total = next(self.network.heads.parameters()).sum() * 0
         for name, examples in batch.examples.items():
@@ -83,7 +83,10 @@ class Supervised(Objective):
             if name == "relations":
                 subjects, objects = logits["subjects"][0][:, targets[:, -1] == 0]
                 total = total + functional.softplus(objects - subjects).sum() / 4
-        return total + self.settings.header_weight * sum(logits.get(HEADER_LOSS, ()))
+        if self.network.header_words is not None and batch.header_words is not None:
+            guessing = self.network.header_words(vectors, batch.header_words)
+            total = total + self.settings.header_weight * guessing
+        return total
 
     def validation_loss(self) -> float | None:
         losses = [
@@ -95,7 +98,7 @@ class Supervised(Objective):
     @torch.no_grad()
     def validation_logits(self) -> dict[str, tuple[list[Floats], Floats]]:
         """For each task with validation examples, each member's logits, and the targets."""
-        outputs = [(batch.examples, self.network(batch)) for batch in self._validation]
+        outputs = [(batch.examples, self.network(batch).logits) for batch in self._validation]
         found = {}
         for name in self.network.tasks:
             if parts := [(each[name], logits[name]) for each, logits in outputs if name in each]:

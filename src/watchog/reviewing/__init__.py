@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from watchog.cells import present_values
 from watchog.corrections import LabelStore
 from watchog.errors import UsageError, WatchogError
-from watchog.learn.frozen import FrozenModel
+from watchog.learn.extending.frozen import FrozenModel
 from watchog.model.folder import ModelFolder, check_destination
 from watchog.read import ReadOptions
 from watchog.read.failures import OnError

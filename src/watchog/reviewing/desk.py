@@ -7,7 +7,7 @@ import numpy as np
 
 from watchog.corrections import Answer, LabelStore, Snapshot
 from watchog.errors import UsageError
-from watchog.learn.frozen import FrozenModel
+from watchog.learn.extending.frozen import FrozenModel
 from watchog.model.task import Label
 from watchog.reviewing.pool import Item, Pool
 from watchog.reviewing.selection import Selector

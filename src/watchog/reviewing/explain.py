@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import logsumexp
 
 from watchog.corrections.answers import Columns
-from watchog.learn.extend import Extension
-from watchog.learn.frozen import Encoding, FrozenModel
+from watchog.learn.extending.extend import Extension
+from watchog.learn.extending.frozen import Encoding, FrozenModel
 from watchog.model.features import sample_cells
 from watchog.table import Table
 

@@ -6,9 +6,9 @@ from importlib.metadata import version
 
 import numpy as np
 
-from watchog.learn.extend import Extension, teach
-from watchog.learn.graft import graft
-from watchog.learn.kernel import Kernel
+from watchog.learn.extending.extend import Extension, teach
+from watchog.learn.extending.graft import graft
+from watchog.learn.extending.kernel import Kernel
 from watchog.model.arrays import Floats
 from watchog.model.folder import ModelFolder
 from watchog.model.task import Label

@@ -8,8 +8,8 @@ import numpy as np
 
 from watchog.cells import is_missing
 from watchog.corrections.answers import Columns, task_of, unordered
-from watchog.learn.frozen import Encoding, Evidence, FrozenModel
-from watchog.learn.kernel import Kernel
+from watchog.learn.extending.frozen import Encoding, Evidence, FrozenModel
+from watchog.learn.extending.kernel import Kernel
 from watchog.model.arrays import Floats, Ints
 from watchog.model.pairs import candidate_pairs
 from watchog.table import Table

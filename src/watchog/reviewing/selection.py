@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from watchog.learn.frozen import Evidence
+from watchog.learn.extending.frozen import Evidence
 from watchog.model.arrays import Bools, Floats
 from watchog.reviewing.pool import Questions
 

@@ -9,8 +9,8 @@ import onnx
 import safetensors.numpy
 from onnx import TensorProto, helper, numpy_helper
 
-from watchog.learn.extend import Extension
-from watchog.learn.frozen import Encoding
+from watchog.learn.extending.extend import Extension
+from watchog.learn.extending.frozen import Encoding
 from watchog.model.arrays import Floats, Ints
 from watchog.model.embedding import QuantisedTable
 from watchog.model.folder import WEIGHTS, ModelFolder

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from watchog.learn.frozen import Evidence
+from watchog.learn.extending.frozen import Evidence
 from watchog.model.arrays import Floats, Ints
 
 _BARE_DEEP_SHARE, _TRAINED_DEEP_SHARE = 0.6, 0.1

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
-from watchog.learn.frozen import Evidence
-from watchog.learn.kernel import Kernel, Linear, fit_logistic
+from watchog.learn.extending.frozen import Evidence
+from watchog.learn.extending.kernel import Kernel, Linear, fit_logistic
 from watchog.model.arrays import Bools, Floats, Ints, ranks_of
 from watchog.model.task import Label, Task
 from watchog.table import OTHER

@@ -1,0 +1,1 @@
+"""Learning from unlabelled tables as well: the Watchog paper's section 4."""
