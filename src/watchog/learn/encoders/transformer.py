@@ -20,8 +20,8 @@ from watchog.model.layout import Layout
 from watchog.model.serialise import Sequenced, Serialiser
 from watchog.table import Table
 
-_GROUP_SIZE = 8
-"""Sequences run in groups of like length, since padding costs as much as text."""
+_MOST_PADDING = 24
+"""Padding costs as much as text, so sequences run in groups that are this close in length."""
 
 
 class TransformerEncoder(Encoder):
@@ -53,13 +53,15 @@ class TransformerEncoder(Encoder):
     def forward(self, inputs: Inputs) -> Tensor:
         windows: list[Sequenced] = inputs.arrays["windows"]
         device = self.model.device
-        by_length = np.argsort([len(window.ids) for window in windows], kind="stable").tolist()
+        lengths = [len(window.ids) for window in windows]
+        # One lookup for all groups, as each lookup has a gradient the size of the vocabulary.
+        ids = torch.as_tensor(np.concatenate([window.ids for window in windows]), device=device)
+        embedded = self.model.get_input_embeddings()(ids).split(lengths)
         vectors = {}
-        for start in range(0, len(windows), _GROUP_SIZE):
-            group = by_length[start : start + _GROUP_SIZE]
-            ids = [torch.as_tensor(windows[index].ids) for index in group]
-            padded = pad_sequence(ids, batch_first=True, padding_value=-1).to(device)
-            output = self.model(input_ids=padded.clamp(min=0), attention_mask=(padded >= 0).long())
+        for group in _groups_of_like_length(lengths):
+            padded = pad_sequence([embedded[index] for index in group], batch_first=True)
+            mask = np.arange(padded.shape[1]) < np.array(lengths)[group, None]
+            output = self.model(inputs_embeds=padded, attention_mask=ids.new_tensor(mask))
             for index, states in zip(group, output.last_hidden_state, strict=True):
                 pooling = torch.as_tensor(windows[index].pooling, device=device)
                 vectors[index] = pooling @ states[: pooling.shape[1]]
@@ -80,6 +82,16 @@ class TransformerEncoder(Encoder):
             },
             {},
         )
+
+
+def _groups_of_like_length(lengths: Sequence[int]) -> list[list[int]]:
+    groups: list[list[int]] = []
+    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
+        if groups and lengths[groups[-1][0]] - lengths[index] <= _MOST_PADDING:
+            groups[-1].append(index)
+        else:
+            groups.append([index])
+    return groups
 
 
 class _TokenStates(nn.Module):
