@@ -3,7 +3,6 @@
 The inputs take 3.5 GB. They are made in --scratch, and reused where they are found there.
 """
 
-import argparse
 import os
 import random
 import statistics
@@ -13,6 +12,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import cyclopts
+
+from benchmarks.options import Several
 from benchmarks.reading_postgres import find_programs, private_server
 
 ANNOTATE = [sys.executable, "-m", "watchog", "annotate", "--format", "json"]
@@ -90,22 +92,21 @@ def sources(scratch: Path, names: list[str]) -> Iterator[tuple[str, str]]:
             yield "postgresql, 10 million rows", url
 
 
-def main() -> None:
-    names = [*FILES, "postgresql"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scratch", type=Path, required=True)
-    parser.add_argument("--only", nargs="+", choices=names, default=names)
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--model", help="a model folder, in place of the built-in model")
-    parser.add_argument("--read-only", action="store_true", help="read, and do not annotate")
-    arguments = parser.parse_args()
-    arguments.scratch.mkdir(parents=True, exist_ok=True)
-    model = ["--model", arguments.model] if arguments.model else []
-    command = READ if arguments.read_only else ANNOTATE + model
-    for name, source in sources(arguments.scratch, arguments.only):
-        seconds, megabytes = measure(command, source, arguments.runs)
+def main(
+    *,
+    scratch: Path,
+    only: Several[str] = (*FILES, "postgresql"),
+    runs: int = 3,
+    model: str | None = None,
+    read_only: bool = False,
+) -> None:
+    """With --read-only, the sources are not annotated."""
+    scratch.mkdir(parents=True, exist_ok=True)
+    command = READ if read_only else ANNOTATE + (["--model", model] if model else [])
+    for name, source in sources(scratch, only):
+        seconds, megabytes = measure(command, source, runs)
         print(f"{name:30}{seconds:6.2f} s{megabytes:6.0f} MB", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    cyclopts.run(main)

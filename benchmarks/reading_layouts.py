@@ -1,6 +1,5 @@
 """Real tables saved as CSV, clean and in messy layouts: is each found with its header and rows?"""
 
-import argparse
 import csv
 import random
 import tempfile
@@ -8,6 +7,8 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
+
+import cyclopts
 
 from watchog.read import read_tables
 
@@ -35,20 +36,20 @@ LAYOUTS: dict[str, Callable[[list[str], Rows], Rows]] = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--corpus", default="unlabelled/opendata.jsonl.gz")
-    parser.add_argument("--start", type=int, default=1000, help="earlier tables shaped the rules")
-    parser.add_argument("--tables", type=int, default=500)
-    parser.add_argument("--show", choices=LAYOUTS, help="print the misses in this layout")
-    arguments = parser.parse_args()
-    corpus = read_tables(arguments.data / arguments.corpus)
+def main(
+    *,
+    data: Path,
+    corpus: str = "unlabelled/opendata.jsonl.gz",
+    start: int = 1000,
+    tables: int = 500,
+    show: str | None = None,
+) -> None:
+    """The tables before START shaped the rules. SHOW names a layout whose misses to print."""
     right: Counter[str] = Counter()
     n_tables, choose = 0, random.Random(0).choice
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
-        for table in islice(corpus, arguments.start, arguments.start + arguments.tables):
+        for table in islice(read_tables(data / corpus), start, start + tables):
             header = [name.strip() for name in table.headers or []]
             rows = [list(row) for row in zip(*table.columns, strict=False) if "".join(row).strip()]
             rows = [row for row in rows if row != header]
@@ -61,7 +62,7 @@ def main() -> None:
                 [found] = read_tables(path)
                 expected = None if layout == "no header" else header, len(rows)
                 right[layout] += (is_right := (found.headers, found.n_rows) == expected)
-                if layout == arguments.show and not is_right:
+                if layout == show and not is_right:
                     lines = [line[:150] for line in path.read_text().splitlines()]
                     print(table.id, str(found.headers)[:90], found.n_rows, found.skipped)
                     print(*lines[:4], "...", lines[-1], "", sep="\n")
@@ -70,4 +71,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    cyclopts.run(main)

@@ -1,17 +1,16 @@
 """Header, columns and rows of the messy files, against their manifest."""
 
-import argparse
 import csv
 import json
 from pathlib import Path
 
+import cyclopts
+
 from watchog.read import ReadOptions, read_tables
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    folder = parser.parse_args().data / "messy"
+def main(*, data: Path) -> None:
+    folder = data / "messy"
     with open(folder / "manifest.tsv", encoding="utf-8") as file:
         entries = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
     n_right = 0
@@ -26,4 +25,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    cyclopts.run(main)

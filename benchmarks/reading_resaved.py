@@ -1,6 +1,5 @@
 """Do the types stay the same when a clean CSV is saved in another way? By `watchog annotate`."""
 
-import argparse
 import csv
 import json
 import re
@@ -9,9 +8,9 @@ import tempfile
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
+import cyclopts
 import openpyxl
 
 from benchmarks.reading import ANNOTATE
@@ -94,15 +93,8 @@ def annotate(folder: Path, model: str | None) -> dict[int, list[str | None]]:
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--split", default="test")
-    parser.add_argument("--tables", type=int, help="use only the first few")
-    parser.add_argument("--model", help="a model folder, in place of the built-in model")
-    arguments = parser.parse_args()
-    corpus = read_tables(arguments.data / "opendata" / f"{arguments.split}.jsonl.gz")
-    tables = list(islice(corpus, arguments.tables))
+def main(*, data: Path, split: str = "test", model: str | None = None) -> None:
+    tables = list(read_tables(data / "opendata" / f"{split}.jsonl.gz"))
     clean: dict[int, list[str | None]] = {}
     everything: list[bool] = []
     print(f"{'':24}{'refused':>8}{'same type':>12}   of the columns whose text changed")
@@ -111,7 +103,7 @@ def main() -> None:
             for number, table in enumerate(tables):
                 rows = [list(map(respell, row)) for row in zip(*table.columns, strict=False)]
                 save(Path(folder, str(number)), [table.headers or [], *rows])
-            types = annotate(Path(folder), arguments.model)
+            types = annotate(Path(folder), model)
         clean = clean or types
         same, same_if_changed = [], []
         for number, expected in clean.items():
@@ -131,4 +123,4 @@ def share(flags: list[bool]) -> str:
 
 
 if __name__ == "__main__":
-    main()
+    cyclopts.run(main)

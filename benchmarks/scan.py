@@ -1,6 +1,5 @@
 """The rate and memory of `watchog scan`, and of a rescan, on a lake of small CSV files."""
 
-import argparse
 import csv
 import hashlib
 import random
@@ -12,9 +11,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import cyclopts
 import psutil
 from playwright.sync_api import sync_playwright
 
+from benchmarks.options import Several
 from watchog.read import ReadOptions, read_tables
 
 FILES_A_FOLDER = 1000
@@ -86,30 +87,31 @@ def time_page(path: Path) -> str:
     return f"page: {size:.1f} MB, opens in {seconds:.2f} s, slowest search {slowest:.0f} ms"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--files", type=int, default=10_000)
-    parser.add_argument("--lake", type=Path, help="make the files here, once, and keep them")
-    parser.add_argument("--setups", nargs="*", choices=SETUPS, default=list(SETUPS))
-    parser.add_argument("--page", action="store_true", help="also time the catalogue page")
-    arguments = parser.parse_args()
+def main(
+    *,
+    data: Path,
+    files: int = 10_000,
+    lake: Path | None = None,
+    setups: Several[str] = tuple(SETUPS),
+    page: bool = False,
+) -> None:
+    """LAKE is where to make the files once, and keep them. --page also times the catalogue."""
     with tempfile.TemporaryDirectory() as scratch:
-        lake = arguments.lake or Path(scratch, "lake")
+        lake = lake or Path(scratch, "lake")
         if not lake.exists():
-            make_lake(arguments.data, lake, arguments.files)
-        for setup in arguments.setups:
+            make_lake(data, lake, files)
+        for setup in setups:
             out = Path(scratch, setup)
             seconds, megabytes = timed_scan(lake, out, SETUPS[setup])
             again, _ = timed_scan(lake, out, SETUPS[setup])
             print(
-                f"{setup}: {seconds:.1f} s, {arguments.files / seconds:.0f} files/s, "
+                f"{setup}: {seconds:.1f} s, {files / seconds:.0f} files/s, "
                 f"{megabytes:.0f} MB; rescan {again:.2f} s; {describe_results(out)}",
                 flush=True,
             )
-            if arguments.page and setup == "local":
+            if page and setup == "local":
                 print(time_page(out / "catalogue.html"), flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    cyclopts.run(main)

@@ -4,11 +4,11 @@ The index is built where --index names no file yet. Headers are hidden from the 
 they can judge the answers.
 """
 
-import argparse
 import time
 from pathlib import Path
 from random import Random
 
+import cyclopts
 import numpy as np
 
 from watchog.read import read_tables
@@ -20,28 +20,23 @@ N_QUERIES = 200
 TOP = 10
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--index", type=Path, required=True)
-    parser.add_argument("--model", type=Path)
-    arguments = parser.parse_args()
-    if not arguments.index.exists():
+def main(*, data: Path, index: Path, model: Path | None = None) -> None:
+    if not index.exists():
         started = time.process_time()
-        source = arguments.data / "unlabelled/wikipedia-*"
-        ColumnIndex.build(source, arguments.model, headers=False).save(arguments.index)
+        source = data / "unlabelled/wikipedia-*"
+        ColumnIndex.build(source, model, headers=False).save(index)
         print(f"Built in {time.process_time() - started:.0f} s of CPU time")
 
     started = time.perf_counter()
-    index = ColumnIndex.load(arguments.index)
-    print(f"Loaded {len(index):,} columns in {time.perf_counter() - started:.2f} s")
-    tables = Random(0).sample(list(read_tables(arguments.data / "wikipedia/tables*")), N_QUERIES)
+    loaded = ColumnIndex.load(index)
+    print(f"Loaded {len(loaded):,} columns in {time.perf_counter() - started:.2f} s")
+    tables = Random(0).sample(list(read_tables(data / "wikipedia/tables*")), N_QUERIES)
     tables = [Table(table.id, table.columns, table.headers) for table in tables]
-    time_queries("One column", [table.select_columns([0]) for table in tables], index)
+    time_queries("One column", [table.select_columns([0]) for table in tables], loaded)
     width = np.mean([len(table.columns) for table in tables])
-    time_queries(f"A table of {width:.1f} columns", tables, index)
-    print(f"Recall at {TOP}, against comparing with every column: {recall(tables, index):.1%}")
-    judge_by_headers(tables, index)
+    time_queries(f"A table of {width:.1f} columns", tables, loaded)
+    print(f"Recall at {TOP}, against comparing with every column: {recall(tables, loaded):.1%}")
+    judge_by_headers(tables, loaded)
 
 
 def time_queries(name: str, tables: list[Table], index: ColumnIndex) -> None:
@@ -79,4 +74,4 @@ def judge_by_headers(tables: list[Table], index: ColumnIndex) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    cyclopts.run(main)

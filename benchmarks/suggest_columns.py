@@ -4,7 +4,6 @@ The collection is the unlabelled Wikipedia tables, as indexed by `benchmarks.sim
 are other Wikipedia tables, less near-copies of the collection's, split by page.
 """
 
-import argparse
 import re
 import tempfile
 from collections import Counter, defaultdict
@@ -12,8 +11,10 @@ from collections.abc import Iterable, Iterator
 from math import log2
 from pathlib import Path
 from random import Random
+from typing import Literal
 from zlib import crc32
 
+import cyclopts
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
@@ -31,35 +32,34 @@ NEAR_COPY_SHARE = 0.5
 _PUNCTUATION = re.compile(r"[\W_]+")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--index", type=Path, required=True)
-    parser.add_argument("--split", choices=["valid", "test"], default="valid")
-    parser.add_argument("--queries", type=int, default=1000)
-    parser.add_argument("--classifier-from", type=Path, help="Also fine-tune this encoder.")
-    parser.add_argument("--epochs", type=int, default=2)
-    arguments = parser.parse_args()
+def main(
+    *,
+    data: Path,
+    index: Path,
+    split: Literal["valid", "test"] = "valid",
+    n_queries: int = 1000,
+    classifier_from: Path | None = None,
+    epochs: int = 2,
+) -> None:
+    """CLASSIFIER-FROM is an encoder to fine-tune as the paper does, for comparison."""
 
-    collection = list(read_tables(arguments.data / "unlabelled/wikipedia-*"))
+    collection = list(read_tables(data / "unlabelled/wikipedia-*"))
     counts = Counter(name for table in collection for name in set(names_of(table)) if name)
     known = {name for name, count in counts.items() if count >= LEAST_TABLES}
-    splits = held_out(list(read_tables(arguments.data / "wikipedia/tables*")), collection)
-    index = ColumnIndex.load(arguments.index)
+    splits = held_out(list(read_tables(data / "wikipedia/tables*")), collection)
+    loaded = ColumnIndex.load(index)
     print(f"{len(known):,} possible headers;", {name: len(part) for name, part in splits.items()})
     for n_given in (1, 2):
-        queries = as_tasks(splits[arguments.split], n_given, known)[: arguments.queries]
+        queries = as_tasks(splits[split], n_given, known)[:n_queries]
         methods = {
             "Header co-occurrence": co_occurrence(queries, collection, by_place=False),
             "Co-occurrence, header in the same place": co_occurrence(queries, collection, True),
-            "suggest-columns": suggested(queries, index),
-            "suggest-columns, cells alone": suggested(map(Table.without_headers, queries), index),
+            "suggest-columns": suggested(queries, loaded),
+            "suggest-columns, cells alone": suggested(map(Table.without_headers, queries), loaded),
         }
-        if arguments.classifier_from and n_given == 1:
+        if classifier_from and n_given == 1:
             labelled, valid = as_tasks(collection, 1, known), as_tasks(splits["valid"], 1, known)
-            methods["Classifier"] = classified(
-                queries, labelled, valid, arguments.classifier_from, arguments.epochs
-            )
+            methods["Classifier"] = classified(queries, labelled, valid, classifier_from, epochs)
         print(f"\n{n_given} given, {len(queries)} queries: MAP, MRR, NDCG@10")
         for method, rankings in methods.items():
             scores = [score(*pair, known) for pair in zip(rankings, queries, strict=True)]
@@ -169,4 +169,4 @@ def score(ranking: list[str], query: Table, known: set[str]) -> tuple[float, flo
 
 
 if __name__ == "__main__":
-    main()
+    cyclopts.run(main)

@@ -7,9 +7,13 @@ import random
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
+
+import cyclopts
 
 import watchog
-from benchmarks.wiki_scoring import parser, score
+from benchmarks.options import Several
+from benchmarks.wiki_scoring import Data, score
 from watchog.table import Table
 from watchog.wiki import label_tables
 from watchog.wiki.build import split_of
@@ -30,33 +34,36 @@ def ablated(tables: list[Table], name: str) -> list[Table]:
     return [table.without_headers() for table in tables] if name == "headers" else tables
 
 
-def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("--without", nargs="+", choices=ABLATIONS, default=list(ABLATIONS))
-    arguments.add_argument("--from", dest="start", help="the encoder; by default the built-in one")
-    args = arguments.parse_args()
-    tested, others = args.data.split()
-    labelled = list(label_tables(others, *args.data.graph))
+def main(
+    *,
+    data: Path,
+    without: Several[str] = tuple(ABLATIONS),
+    start: Annotated[str | None, cyclopts.Parameter(name="--from")] = None,
+) -> None:
+    """FROM is the encoder: by default the built-in one."""
+    wikipedia = Data(data / "wikipedia")
+    tested, others = wikipedia.split()
+    labelled = list(label_tables(others, *wikipedia.graph))
     valid = [table for table in labelled if split_of(table) == "valid"]
     rest = [table for table in labelled if split_of(table) != "valid"]
     plain = [table for table in rest if not table.relations]
     train = [table for table in rest if table.relations]
     train += random.Random(0).sample(plain, MOST_WITHOUT_RELATIONS)
     print(f"{len(train)} tables to train, {len(valid)} to validate")
-    for name in args.without:
+    for name in without:
         with tempfile.TemporaryDirectory() as folder:
             extractor = watchog.train(
                 ablated(train, name),
                 Path(folder, "model"),
                 valid=ablated(valid, name),
-                start=args.start,
+                start=start,
             )
             found = [
                 (annotation.id, [relation[:3] for relation in annotation.relations])
                 for annotation in extractor.annotate_tables(ablated(tested, name))
             ]
-        print(f"{name:14}", score(found, args.data.reference()), flush=True)
+        print(f"{name:14}", score(found, wikipedia.reference()), flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    cyclopts.run(main)

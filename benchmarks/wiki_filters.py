@@ -8,7 +8,9 @@ import zlib
 from functools import partial
 from pathlib import Path
 
-from benchmarks.wiki_scoring import parser
+import cyclopts
+
+from benchmarks.wiki_scoring import Data
 from watchog.table import PAGE
 from watchog.wiki import LabelOptions
 from watchog.wiki.candidates import Candidate
@@ -55,19 +57,17 @@ def accuracies(fit, judged: Judged) -> str:
     return "  ".join(f"{sum(each) / len(each):.2f} of {len(each)}" for each in hits.values())
 
 
-def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("--word-vectors", type=Path)
-    arguments.add_argument("--write", action="store_true")
-    args = arguments.parse_args()
+def main(*, data: Path, word_vectors: Path | None = None, write: bool = False) -> None:
+    """With --write, the shipped filter is fitted again."""
+    wikipedia = Data(data / "wikipedia")
     rules, verdicts = load_rules(), read_verdicts([DATA / "verdicts.jsonl"])
-    with open_graph(*args.data.graph, rules) as graph:
-        consultation = Consultation(graph, args.data.split()[1])
+    with open_graph(*wikipedia.graph, rules) as graph:
+        consultation = Consultation(graph, wikipedia.split()[1])
         judged = judged_candidates(consultation, Matcher(rules.queries), verdicts)
     literal = [ok for c, ok in judged if c.relation.label in rules.literal_relations]
     print(f"Dates and numbers, unfiltered: {sum(literal)} of {len(literal)} judged right")
     entities = [pair for pair in judged if pair[0].relation.label not in rules.literal_relations]
-    embed = read_word_vectors(args.word_vectors) if args.word_vectors else spelling_vector
+    embed = read_word_vectors(word_vectors) if word_vectors else spelling_vector
 
     def fit_paper(name: str, judged: Judged) -> ContextFilter:
         return ContextFilter(name, judged, Majority(judged), embed)
@@ -77,7 +77,7 @@ def main() -> None:
     print(f"{'':16}column pairs  subject and column")
     for name, fit in (fits | {name: partial(fit_paper, name) for name in names}).items():
         print(f"{name:16}{accuracies(fit, entities)}")
-    if args.write:
+    if write:
         weights = EvidenceFilter.untrained().refitted(judged).weights
         kept = {name: round(w, 2) for name, w in sorted(weights.items()) if abs(w) >= 0.02}
         text = json.dumps({"version": 1, "weights": kept}, indent=0, ensure_ascii=False)
@@ -85,4 +85,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    cyclopts.run(main)

@@ -3,8 +3,11 @@
 import gzip
 import json
 from collections import defaultdict
+from pathlib import Path
 
-from benchmarks.wiki_scoring import Data, parser, score
+import cyclopts
+
+from benchmarks.wiki_scoring import Data, score
 from watchog.table import Relation
 from watchog.wiki import LabelOptions, extract_tables, label_tables
 from watchog.wiki.distant import Consultation
@@ -70,7 +73,11 @@ def score_shapes(data: Data) -> None:
     print(f"{n_right} of {len(pages)} grids have the expected shape")
 
 
+def main(*, data: Path) -> None:
+    wikipedia = Data(data / "wikipedia")
+    score_labels(wikipedia)
+    score_shapes(wikipedia)
+
+
 if __name__ == "__main__":
-    data = parser(__doc__).parse_args().data
-    score_labels(data)
-    score_shapes(data)
+    cyclopts.run(main)

@@ -1,6 +1,5 @@
 """The Wikipedia benchmark's files, and scoring against its reference."""
 
-import argparse
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -34,12 +33,6 @@ class Data:
         tested = [table for table in tables if table.id in reference]
         pages = {table.context.page_title for table in tested}
         return tested, [table for table in tables if table.context.page_title not in pages]
-
-
-def parser(description: str) -> argparse.ArgumentParser:
-    arguments = argparse.ArgumentParser(description=description)
-    arguments.add_argument("--data", required=True, type=lambda path: Data(Path(path, "wikipedia")))
-    return arguments
 
 
 def score(found: Iterable[tuple[str, Iterable[Relation]]], reference: dict[str, dict]) -> str:

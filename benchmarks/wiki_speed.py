@@ -9,8 +9,11 @@ import json
 import sys
 from pathlib import Path
 
+import cyclopts
+
+from benchmarks.options import Several
 from benchmarks.reading import measure
-from benchmarks.wiki_scoring import Data, parser
+from benchmarks.wiki_scoring import Data
 
 WIKI = [sys.executable, "-m", "watchog", "wiki"]
 DECOMPRESS = "import bz2, sys\nfile = bz2.open(sys.argv[1])\nwhile file.read(1 << 20): pass"
@@ -46,33 +49,36 @@ def _renamed_fields(line: str, prefix: str) -> str:
     return "\t".join([prefix + entity, *middle, prefix + last if middle else last])
 
 
-def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("--scratch", type=Path, required=True)
-    arguments.add_argument("--dump", type=int, nargs="*", default=[50, 200], help="MB of XML")
-    arguments.add_argument("--times", type=int, nargs="*", default=[1, 10], help="of the corpus")
-    arguments.add_argument("--prepare", action="store_true", help="only make the inputs")
-    args = arguments.parse_args()
-    args.scratch.mkdir(exist_ok=True)
-    out = ["--overwrite", "--out", str(args.scratch / "out.jsonl")]
-    for megabytes in args.dump:
-        dump = args.scratch / f"dump-{megabytes}.xml.bz2"
+def main(
+    *,
+    data: Path,
+    scratch: Path,
+    dumps: Several[int] = (50, 200),
+    multiples: Several[int] = (1, 10),
+    prepare: bool = False,
+) -> None:
+    """DUMPS are in MB of XML, and MULTIPLES are of the corpus. --prepare only makes the inputs."""
+    wikipedia = Data(data / "wikipedia")
+    scratch.mkdir(exist_ok=True)
+    out = ["--overwrite", "--out", str(scratch / "out.jsonl")]
+    for megabytes in dumps:
+        dump = scratch / f"dump-{megabytes}.xml.bz2"
         if not dump.exists():
-            source = args.data.folder.parent / "formats/enwiki-pages-articles-1.xml.bz2"
+            source = data / "formats/enwiki-pages-articles-1.xml.bz2"
             repeat_dump(source, megabytes, dump)
-        if not args.prepare:
+        if not prepare:
             floor, _ = measure([sys.executable, "-c", DECOMPRESS], str(dump), 1)
             seconds, peak = measure([*WIKI, "tables", *out], str(dump), 1)
             print(f"tables, {megabytes} MB: {seconds:.1f} s, {peak:.0f} MB; bz2: {floor:.1f} s")
-    for times in args.times:
-        data = args.data if times == 1 else Data(args.scratch / f"corpus-{times}")
-        if not data.folder.exists():
-            repeat_corpus(args.data, times, data.folder)
-        if not args.prepare:
-            graph = ["--graph", str(data.graph[0]), "--entity-types", str(data.graph[1])]
-            seconds, peak = measure([*WIKI, "label", *graph, *out], str(data.tables), 1)
+    for times in multiples:
+        corpus = wikipedia if times == 1 else Data(scratch / f"corpus-{times}")
+        if not corpus.folder.exists():
+            repeat_corpus(wikipedia, times, corpus.folder)
+        if not prepare:
+            graph = ["--graph", str(corpus.graph[0]), "--entity-types", str(corpus.graph[1])]
+            seconds, peak = measure([*WIKI, "label", *graph, *out], str(corpus.tables), 1)
             print(f"label, {times} times the corpus: {seconds:.1f} s, {peak:.0f} MB")
 
 
 if __name__ == "__main__":
-    main()
+    cyclopts.run(main)

@@ -25,7 +25,9 @@ def examples(page, language):
     return found
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/annotate.md", "docs/training.md"])
+@pytest.mark.parametrize(
+    "page", [str(x.relative_to(ROOT)) for x in PAGES if "```python" in x.read_text("utf-8")]
+)
 def test_python_examples_run(page, clone):
     for example in examples(page, "python"):
         exec(example, {})

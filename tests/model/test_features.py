@@ -1,3 +1,5 @@
+from zlib import crc32
+
 import numpy as np
 import pytest
 
@@ -6,7 +8,7 @@ from watchog.model.features import Featuriser, sample_cells
 from watchog.model.features.bags import Bags
 from watchog.model.features.characters import Characters
 from watchog.model.features.numbers import check_digits, find_numbers
-from watchog.table import Table
+from watchog.table import Context, Table
 
 
 @pytest.mark.parametrize(
@@ -56,3 +58,16 @@ def test_pooling_is_the_weighted_sum_of_rows():
         0 * weights[0],
     ]
     assert np.allclose(pooled, expected, atol=0.06)
+
+
+def test_features_are_those_that_models_of_format_1_were_trained_on():
+    """If this fails, stored models would give wrong answers: see docs/formats.md."""
+    columns = [["ZX-104", "ab 7"], ["1,234.50", "-3"], ["Zürich", "東京"]]
+    table = Table(
+        "t", columns, ["orderCode", "Net €", "city"], context=Context("Orders", caption="2024")
+    )
+    found = Featuriser(np.zeros(0, np.uint32), 1000)([table])
+    checksums = [crc32(bags.ids.astype("<i4").tobytes()) for bags in (found.deep, found.wide)]
+    assert checksums == [508351178, 3215630886]
+    sums = [found.deep.weights.sum(), found.wide.weights.sum(), found.statistics.sum()]
+    assert sums == pytest.approx([61.0471, 95.2871, 4.7252], abs=1e-3)

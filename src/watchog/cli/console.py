@@ -1,8 +1,10 @@
 """What commands share: options, where results go, and errors on standard error."""
 
+import math
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, TextIO
 
@@ -27,14 +29,21 @@ def show_error(error: WatchogError) -> None:
     print(f"watchog: {for_terminal(str(error)).plain}", file=sys.stderr)
 
 
+@dataclass
 class Failures:
-    """An `on_error` for readers that shows each failure, and keeps the exit status."""
+    """An `on_error` for readers that shows failures as they come, and keeps the exit status."""
 
-    status = 0
+    most_shown: float = math.inf
+    count: int = 0
 
     def __call__(self, error: WatchogError) -> None:
-        show_error(error)
-        self.status = 1
+        self.count += 1
+        if self.count <= self.most_shown:
+            show_error(error)
+
+    @property
+    def status(self) -> int:
+        return int(self.count > 0)
 
 
 @contextmanager

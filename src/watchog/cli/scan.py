@@ -5,8 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from watchog import scanning
-from watchog.cli.console import Model, NoHeaders, Reading, show_error
-from watchog.errors import WatchogError
+from watchog.cli.console import Failures, Model, NoHeaders, Reading
 from watchog.report.plain import for_terminal
 from watchog.scanning.catalogue import PAGE_FILE
 from watchog.scanning.folder import ERRORS
@@ -58,14 +57,6 @@ def scan(
     overwrite
         Drop earlier results for sources that this scan does not name, or cannot reach.
     """
-    n_errors = 0
-
-    def show_first_errors(error: WatchogError) -> None:
-        nonlocal n_errors
-        n_errors += 1
-        if n_errors <= _SHOWN_ERRORS:
-            show_error(error)
-
     with Progress() as progress:
         summary = scanning.scan(
             sources,
@@ -82,7 +73,7 @@ def scan(
             overwrite=overwrite,
             options=reading,
             on_progress=progress,
-            on_error=show_first_errors,
+            on_error=Failures(_SHOWN_ERRORS),
         )
     for line in _describe(summary, out):
         print(for_terminal(line).plain, file=sys.stderr)

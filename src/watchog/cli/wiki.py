@@ -1,19 +1,18 @@
 """`watchog wiki`: from Wikipedia's dumps to a relation corpus and its facts."""
 
+import sys
 from collections.abc import Iterable
 from logging import getLogger
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App, Parameter
-from rich.console import Console
-from rich.table import Table as Grid
 
 from watchog import wiki
-from watchog.cli.console import show_error
+from watchog.cli.console import Failures, Overwrite
 from watchog.errors import UsageError, WatchogError
 from watchog.read import write_records
-from watchog.report.plain import for_terminal
+from watchog.report.grid import Grid, print_grids
 from watchog.wiki import verdicts as judging
 from watchog.wiki.streams import read_whole
 
@@ -24,28 +23,11 @@ Files = Annotated[list[Path], Parameter(consume_multiple=True)]
 MaybeFiles = Annotated[tuple[Path, ...], Parameter(consume_multiple=True)]
 Labelling = Annotated[wiki.LabelOptions | None, Parameter(name="*", group="Labelling")]
 
-MOST_NAMED = 100
-
-
-class Problems:
-    """Names bad files, pages and lines as they come, and counts them."""
-
-    def __init__(self) -> None:
-        self.count = 0
-
-    def __call__(self, error: WatchogError) -> None:
-        self.count += 1
-        if self.count <= MOST_NAMED:
-            show_error(error)
-
-    def status(self) -> int:
-        if self.count:
-            logger.warning("Files, pages or lines that could not be read: %d.", self.count)
-        return int(self.count > 0)
+_SHOWN_PROBLEMS = 100
 
 
 @app.command
-def tables(sources: list[Path], /, *, out: Path, overwrite: bool = False) -> int:
+def tables(sources: list[Path], /, *, out: Path, overwrite: Overwrite = False) -> int:
     """Extract the tables of Wikipedia's dumps or pages, with their links and context.
 
     Parameters
@@ -54,14 +36,12 @@ def tables(sources: list[Path], /, *, out: Path, overwrite: bool = False) -> int
         XML dumps, HTML pages, Enterprise article records, or folders of them.
     out
         The JSON Lines file to write.
-    overwrite
-        Replace the output if it exists.
     """
-    problems = Problems()
+    problems = Failures(_SHOWN_PROBLEMS)
     _require_files(sources)
     count = write_records(wiki.extract_tables(sources, on_error=problems), out, overwrite=overwrite)
     logger.info("Wrote %d tables to %s.", count, out)
-    return problems.status()
+    return _status(problems)
 
 
 @app.command
@@ -73,7 +53,7 @@ def label(
     out: Path,
     entity_types: MaybeFiles = (),
     options: Labelling = None,
-    overwrite: bool = False,
+    overwrite: Overwrite = False,
 ) -> int:
     """Label the relations in tables, from a knowledge graph and queries.
 
@@ -87,14 +67,12 @@ def label(
         The JSON Lines file to write.
     entity_types
         TSV files of entities and their types, or N-Triples.
-    overwrite
-        Replace the output if it exists.
     """
-    problems = Problems()
+    problems = Failures(_SHOWN_PROBLEMS)
     _require_files([*graph, *entity_types])
     labelled = wiki.label_tables(tables, graph, entity_types, options, on_error=problems)
     logger.info("Wrote %d tables to %s.", write_records(labelled, out, overwrite=overwrite), out)
-    return problems.status()
+    return _status(problems)
 
 
 @app.command
@@ -106,7 +84,7 @@ def sample(
     verdicts: MaybeFiles = (),
     size: int = 20,
     seed: int = 0,
-    overwrite: bool = False,
+    overwrite: Overwrite = False,
 ) -> int:
     """Draw annotations to judge, or estimate accuracy from verdicts.
 
@@ -122,12 +100,10 @@ def sample(
         How many annotations to draw for each relation and method.
     seed
         Draws another sample.
-    overwrite
-        Replace the output if it exists.
     """
     if size < 1:
         raise UsageError("--size must be at least 1.")
-    problems = Problems()
+    problems = Failures(_SHOWN_PROBLEMS)
     judged, source = judging.read_verdicts(verdicts), read_whole(labelled, problems)
     if out:
         questions = judging.draw_sample(source, size, judged, seed)
@@ -135,11 +111,8 @@ def sample(
         logger.info("Wrote %d annotations to judge to %s.", len(questions), out)
     else:
         header, *rows = judging.statistics_rows(judging.estimate_accuracy(source, judged))
-        grid = Grid(*header, box=None)
-        for row in rows:
-            grid.add_row(*map(for_terminal, row))
-        Console(width=110).print(grid)
-    return problems.status()
+        print_grids([Grid("Annotations", header, rows, numeric=[2, 3, 4])], sys.stdout)
+    return _status(problems)
 
 
 @app.command
@@ -152,7 +125,7 @@ def triples(
     entity_types: MaybeFiles = (),
     model: Path | None = None,
     options: Labelling = None,
-    overwrite: bool = False,
+    overwrite: Overwrite = False,
 ) -> int:
     """Write the facts that tables hold, row by row.
 
@@ -168,15 +141,13 @@ def triples(
         TSV files of entities and their types, or N-Triples.
     model
         Take the relations from this trained extractor.
-    overwrite
-        Replace the output if it exists.
     """
-    problems = Problems()
+    problems = Failures(_SHOWN_PROBLEMS)
     _require_files([*graph, *entity_types])
     facts = wiki.extract_facts(tables, graph, entity_types, options, model=model, on_error=problems)
     counts = wiki.write_facts(facts, out, overwrite=overwrite)
     logger.info("Wrote %d new and %d known facts to %s.", counts["new"], counts["known"], out)
-    return problems.status()
+    return _status(problems)
 
 
 @app.command
@@ -208,15 +179,19 @@ def build(
     overwrite
         Redo the steps whose inputs or options have changed.
     """
-    problems = Problems()
+    problems = Failures(_SHOWN_PROBLEMS)
     _require_files([*sources, *graph, *entity_types])
     wiki.build_corpus(
-        *(sources, out, graph, entity_types, options),
+        sources,
+        out,
+        graph,
+        entity_types,
+        options,
         train=train,
         overwrite=overwrite,
         on_error=problems,
     )
-    return problems.status()
+    return _status(problems)
 
 
 def _require_files(paths: Iterable[Path]) -> None:
@@ -224,3 +199,9 @@ def _require_files(paths: Iterable[Path]) -> None:
     for path in paths:
         if not path.exists():
             raise WatchogError(f"Cannot read {path}: No such file or directory.")
+
+
+def _status(problems: Failures) -> int:
+    if problems.count:
+        logger.warning("Files, pages or lines that could not be read: %d.", problems.count)
+    return problems.status

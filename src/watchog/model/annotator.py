@@ -25,8 +25,7 @@ _DECIMALS = 4
 
 class Annotator:
     def __init__(self, folder: ModelFolder, *, threads: int | None = None) -> None:
-        if not folder.tasks:
-            raise UsageError("This model is only pre-trained: give it to `watchog train --from`.")
+        folder.require_labels()
         self.scorer = Scorer(folder, threads)
         self.tasks, self._threads = folder.tasks, threads
 

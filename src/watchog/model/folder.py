@@ -34,6 +34,10 @@ class ModelFolder:
     def tensors(self) -> dict[str, NDArray[Any]]:
         return safetensors.numpy.load(self.files[WEIGHTS])
 
+    def require_labels(self) -> None:
+        if not self.tasks:
+            raise UsageError("This model is only pre-trained: give it to `watchog train --from`.")
+
     def companions(self) -> list[Self]:
         """The further models whose answers are mixed in."""
         return [

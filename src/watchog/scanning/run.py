@@ -87,8 +87,7 @@ def scan(
         timeout=timeout,
         working_folder=os.getcwd(),
     )
-    if not job.model.tasks:
-        raise UsageError("This model is only pre-trained: give it to `watchog train --from`.")
+    job.model.require_labels()
     folder = Path(out)
     with open_folder(folder) as state:
         plan = make_plan(job, state, folder, Path(labels) if labels else None, overwrite)

@@ -88,14 +88,12 @@ class SourceReader:
     def tables(self, paths: list[Path]) -> Iterator[Table]:
         for path in paths:
             suffix = format_suffix(path)
-            read = (
-                self._dump
-                if suffix in _DUMPS
-                else self._page
-                if suffix in _PAGES
-                else self._records
-            )
-            yield from read(path)
+            if suffix in _DUMPS:
+                yield from self._dump(path)
+            elif suffix in _PAGES:
+                yield from self._page(path)
+            else:
+                yield from self._records(path)
         if unknown := self._renderer.unknown_templates:
             names = ", ".join(ascii(name) for name, _ in unknown.most_common(5))
             logger.info(
