@@ -26,7 +26,8 @@ from watchog.wiki.paper_filters import (
     spelling_vector,
 )
 from watchog.wiki.queries import Matcher
-from watchog.wiki.rules import DATA, load_rules
+from watchog.wiki.rule_files import load_rules
+from watchog.wiki.rules import DATA
 from watchog.wiki.verdicts import read_verdicts
 
 FOLDS = 5

@@ -13,7 +13,7 @@ from watchog.wiki import LabelOptions, extract_tables, label_tables
 from watchog.wiki.distant import Consultation
 from watchog.wiki.graph import open_graph
 from watchog.wiki.profile import Profile
-from watchog.wiki.rules import load_rules
+from watchog.wiki.rule_files import load_rules
 
 
 def most_covering(profile: Profile) -> list[Relation]:

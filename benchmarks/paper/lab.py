@@ -26,6 +26,7 @@ class Pretraining:
 
 FULL = Pretraining("full")
 """Stands for the encoder of the built-in model's recipe."""
+WORDS_ONLY = Pretraining("words-only", n_tables=None, settings={"epochs": 0})
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,3 @@ class Lab:
         if "encoder" not in method.settings:
             shutil.rmtree(out)
         return asdict(watchog.evaluate(splits.test, model)[task]) | {"processor_seconds": seconds}
-
-
-WORDS_ONLY = Pretraining("words-only", n_tables=None, settings={"epochs": 0})

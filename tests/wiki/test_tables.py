@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from watchog.errors import WatchogError
+from watchog.read.html import parse_page
 from watchog.wiki import extract_tables, read_release
-from watchog.wiki.page import page_tables, parse_page
+from watchog.wiki.page import page_tables
 from watchog.wiki.wikitext import Renderer
 
 ARTICLE = """{{Infobox person|name=Ada

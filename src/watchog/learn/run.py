@@ -1,4 +1,4 @@
-"""What `pretrain` and `train` share: where a run starts from, and how it is saved."""
+"""What `pretrain` and `train` share: what a run records, and how it is saved."""
 
 from dataclasses import asdict
 from importlib.metadata import version

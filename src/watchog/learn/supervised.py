@@ -70,7 +70,7 @@ class Supervised(Objective):
         self._cache.clear()
 
     def forward(self, batch: Batch) -> Tensor:
-        """Each member has a loss of its own: trained apart, they err differently."""
+        """The deep and wide parts have a loss each: trained apart, they err differently."""
         logits, vectors = self.network(batch)
         # A process with no examples must still take part in the exchange of gradients.
         total = next(self.network.heads.parameters()).sum() * 0

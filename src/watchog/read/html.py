@@ -37,6 +37,15 @@ class Cell(NamedTuple):
 _NO_CELL = Cell()
 
 
+def parse_page(html: str) -> Element:
+    parser = etree.HTMLParser(encoding="utf-8")
+    page = etree.fromstring(html.encode(errors="replace"), parser)
+    if parser.error_log.filter_from_fatals():
+        # The parser drops what follows.
+        raise Unreadable("it passes the limit of 255 nested elements or of 10 MB in one text")
+    return etree.Element("html") if page is None else page
+
+
 def table_grid(table: Element) -> list[list[Cell]]:
     """The equally long rows of a `<table>`. A spanning cell is one object in every place it covers.
 
@@ -97,13 +106,9 @@ def read_html(
 ) -> Iterator[Table]:
     """The tables of a page, but for those that only lay out other tables."""
     limits.check(path.stat().st_size, limits.DOCUMENT_BYTES, "bytes in a page")
-    parser = etree.HTMLParser(encoding="utf-8")
     with open_text(path, encoding) as file:
-        page = etree.fromstring(file.read().encode(), parser)
-    if parser.error_log.filter_from_fatals():
-        # The parser drops what follows.
-        raise Unreadable("it passes the limit of 255 nested elements or of 10 MB in one text")
-    elements = [] if page is None else list(filter(_holds_data, page.iter("table")))
+        page = parse_page(file.read())
+    elements = list(filter(_holds_data, page.iter("table")))
     if not elements:
         raise Unreadable("it has no <table> with text in it")
     title = " ".join(page.findtext("head/title", "").split())

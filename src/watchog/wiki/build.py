@@ -14,7 +14,7 @@ from watchog.wiki.fact_files import write_facts
 from watchog.wiki.graph import open_graph
 from watchog.wiki.label import label_tables
 from watchog.wiki.options import LabelOptions
-from watchog.wiki.rules import load_rules
+from watchog.wiki.rule_files import load_rules
 from watchog.wiki.steps import Steps
 from watchog.wiki.streams import StrPath, as_paths, read_whole
 from watchog.wiki.tables import SourceReader, resolve_redirects, source_files

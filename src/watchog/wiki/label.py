@@ -15,7 +15,7 @@ from watchog.wiki.graph import open_graph
 from watchog.wiki.options import LabelOptions
 from watchog.wiki.profile import Profile
 from watchog.wiki.queries import Matcher
-from watchog.wiki.rules import load_rules
+from watchog.wiki.rule_files import load_rules
 from watchog.wiki.streams import StrPath, read_whole
 from watchog.wiki.verdicts import Verdicts, read_verdicts
 

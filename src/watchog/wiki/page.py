@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 
-from lxml import etree
-
-from watchog.read.failures import OnError, Unreadable, reporting
+from watchog.read.failures import OnError, reporting
 from watchog.read.finder.header import is_header, merge_levels
 from watchog.read.html import Cell, Element, is_banner, is_header_row, table_grid, visible_content
 from watchog.table import Context, Table
@@ -16,14 +14,6 @@ from watchog.wiki.titles import is_article, title_in_url
 _HEADINGS = ("h2", "h3", "h4", "h5", "h6")
 _NOT_DATA = re.compile(r"box|sidebar|toc|metadata|mbox|layout|multicol|col-begin|toccolours")
 _ARTICLE_HREF = re.compile(r"(?:\./|(?:(?:https?:)?//en\.(?:m\.)?wikipedia\.org)?/wiki/)([^#?]+)")
-
-
-def parse_page(html: str) -> Element:
-    parser = etree.HTMLParser(encoding="utf-8")
-    page = etree.fromstring(html.encode(errors="replace"), parser)
-    if parser.error_log.filter_from_fatals():
-        raise Unreadable("it passes the limit of 255 nested elements or of 10 MB in one text")
-    return etree.Element("html") if page is None else page
 
 
 def page_tables(page: Element, title: str, source: str, on_error: OnError) -> Iterator[Table]:

@@ -13,7 +13,7 @@ from watchog.read import limits
 from watchog.read.failures import OnError, Unreadable, first_line
 from watchog.read.finder.header import merge_levels
 from watchog.table import PAGE, Context, Relation, Table
-from watchog.wiki.rules import load_rules
+from watchog.wiki.rule_files import load_rules
 from watchog.wiki.streams import StrPath, read_stream, report
 from watchog.wiki.titles import normal_title
 

@@ -11,11 +11,12 @@ from typing import TextIO
 from watchog.errors import UsageError
 from watchog.read import limits
 from watchog.read.failures import OnError, Unreadable, reporting
+from watchog.read.html import parse_page
 from watchog.read.records import from_record
 from watchog.table import Table
 from watchog.wiki.database import scratch_database
 from watchog.wiki.dump import read_dump
-from watchog.wiki.page import page_tables, parse_page
+from watchog.wiki.page import page_tables
 from watchog.wiki.statements import REDIRECT
 from watchog.wiki.streams import (
     StrPath,

@@ -16,7 +16,8 @@ from watchog.wiki.label import Labeller
 from watchog.wiki.literals import datatype, parse_literal
 from watchog.wiki.options import LabelOptions
 from watchog.wiki.profile import Profile, is_tick
-from watchog.wiki.rules import Kind, RelationSpec, Rules, compiled, load_rules
+from watchog.wiki.rule_files import load_rules
+from watchog.wiki.rules import Kind, RelationSpec, Rules, compiled
 from watchog.wiki.streams import StrPath, read_whole
 from watchog.wiki.titles import normal_title
 from watchog.wiki.verdicts import read_verdicts, with_evidence
@@ -75,9 +76,8 @@ def extract_facts(
             _completed(profile, labeller, keep_own=model is not None)
             for profile in consultation.profiles()
         )
-        columns = {"n": "INT", "r": "INT"} | dict.fromkeys(
-            ["relation", "side", "name", "form"], "TEXT"
-        )
+        columns = {"n": "INT", "r": "INT"}
+        columns |= dict.fromkeys(["relation", "side", "name", "form"], "TEXT")
         opened.database.spool(labelled, "ends", lambda table: _ends(table, rules), **columns)
         for table, rows in opened.database.unspool("ends", _FACTS):
             evidence = [entry for _, entry in with_evidence(table)]
@@ -102,9 +102,8 @@ def _completed(profile: Profile, labeller: Labeller, keep_own: bool) -> Table:
     if not (keep_own or own.relations or own.unrelated):
         return fresh
     literals = profile.rules.literal_relations
-    merged = {r: e for r, e in with_evidence(fresh) if r.label in literals} | dict(
-        with_evidence(own)
-    )
+    merged = {r: e for r, e in with_evidence(fresh) if r.label in literals}
+    merged.update(with_evidence(own))
     return replace(own, relations=list(merged), evidence=list(merged.values()))
 
 

@@ -37,11 +37,9 @@ def wilson_interval(correct: int, judged: int, z: float = 1.96) -> tuple[float, 
     """The 95% score interval of a proportion."""
     if not judged:
         return 0.0, 1.0
-    centre = correct + z**2 / 2
-    spread = z * math.sqrt(correct * (judged - correct) / judged + z**2 / 4)
-    return max(0.0, (centre - spread) / (judged + z**2)), min(
-        1.0, (centre + spread) / (judged + z**2)
-    )
+    centre = (correct + z**2 / 2) / (judged + z**2)
+    spread = z * math.sqrt(correct * (judged - correct) / judged + z**2 / 4) / (judged + z**2)
+    return max(0.0, centre - spread), min(1.0, centre + spread)
 
 
 def read_verdicts(paths: Iterable[StrPath]) -> Verdicts:
