@@ -24,6 +24,7 @@ def main(
     work: Path = Path("build"),
     seeds: int = 1,
     preset: str | None = None,
+    folds: int = N_FOLDS,
 ) -> None:
     """Results are kept under WORK/accuracy: delete that folder to measure again."""
     rows = []
@@ -39,7 +40,7 @@ def main(
                     train_and_score, data / name, task, fold, start=start, seed=seed, preset=preset
                 ),
             )
-            for fold in range(N_FOLDS if has_folds(data / name) else 1)
+            for fold in range(folds if has_folds(data / name) else 1)
             for seed in range(seeds)
         ]
         slowest = max(result["seconds"] for result in results)

@@ -46,7 +46,7 @@ def fine_tune(
     validation = validation_views(data.validation or held_out, settings)
     unlabelled = [table for table in data.unlabelled if table.columns]
     objectives = []
-    for prefix, network, own in members:
+    for prefix, network, own, _ in members:
         objective = Supervised(f"{prefix}training", network, training, validation, own)
         _train(objective, unlabelled if own.unlabelled_weight else [], checkpoint)
         objectives.append(objective)
@@ -54,8 +54,9 @@ def fine_tune(
     tasks, accuracies = _calibrated_tasks(objectives)
 
     # Labels are scarce, so the held-out ones are learnt too once they have served.
-    for member in members if held_out else ():
-        _finish(member, tables + held_out * 2, checkpoint)
+    for member in members:
+        if held_out and member.learns_held_out:
+            _finish(member, tables + held_out * 2, checkpoint)
     facts = run_facts("train", len(tables), origin, settings) | {"validation": accuracies}
     folder, *companions = (export(member.network, facts) for member in members)
     return replace(folder.with_companions(companions), tasks=tasks)

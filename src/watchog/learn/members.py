@@ -27,6 +27,8 @@ class Member(NamedTuple):
     """What the names of its stages start with."""
     network: Network
     settings: TrainSettings
+    learns_held_out: bool = True
+    """Not a transformer companion, for which the extra epoch would be outside its budget."""
 
 
 def new_members(
@@ -46,7 +48,7 @@ def new_members(
             network = _network(tasks, origin, own)
         else:
             network, own = _transformer(name, tasks, tables, own)
-        members.append(Member(f"companion {number} ", network, own))
+        members.append(Member(f"companion {number} ", network, own, name == "same"))
     return members
 
 
