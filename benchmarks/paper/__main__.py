@@ -118,18 +118,20 @@ def transformers(
     pretraining_epochs: int = 1,
     epochs: int = 30,
     unlabelled_ratio: int = 7,
+    pooling: str | None = None,
 ) -> None:
     """Table 5 with the paper's own encoder and settings."""
-    short = encoder.rpartition("/")[2]
+    short = encoder.rpartition("/")[2] + (f"-{pooling}" if pooling else "")
+    model = {"encoder": encoder} | ({"pooling": pooling} if pooling else {})
 
     def method(preset: str) -> Method:
-        settings = {"encoder": encoder, "epochs": epochs}
+        settings = model | {"epochs": epochs}
         if preset == "doduo":
             return Method(preset, None, None, preset, settings)
         pretraining = Pretraining(
             f"{short}-{preset}-{pretraining_tables}-{pretraining_epochs}",
             n_tables=pretraining_tables,
-            settings={"preset": preset, "encoder": encoder, "epochs": pretraining_epochs},
+            settings=model | {"preset": preset, "epochs": pretraining_epochs},
         )
         if preset == "starmie":
             return Method(preset, pretraining, None, preset, settings)
