@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 import cyclopts
 
@@ -95,7 +96,7 @@ def sources(scratch: Path, names: list[str]) -> Iterator[tuple[str, str]]:
 def main(
     *,
     scratch: Path,
-    only: Several[str] = (*FILES, "postgresql"),
+    only: Several[Literal[*FILES, "postgresql"]] = (*FILES, "postgresql"),
     runs: int = 3,
     model: str | None = None,
     read_only: bool = False,

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 import cyclopts
 
@@ -42,7 +43,7 @@ def main(
     corpus: str = "unlabelled/opendata.jsonl.gz",
     start: int = 1000,
     tables: int = 500,
-    show: str | None = None,
+    show: Literal[*LAYOUTS] | None = None,
 ) -> None:
     """The tables before START shaped the rules. SHOW names a layout whose misses to print."""
     right: Counter[str] = Counter()

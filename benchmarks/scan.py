@@ -10,6 +10,7 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 import cyclopts
 import psutil
@@ -92,7 +93,7 @@ def main(
     data: Path,
     files: int = 10_000,
     lake: Path | None = None,
-    setups: Several[str] = tuple(SETUPS),
+    setups: Several[Literal[*SETUPS]] = tuple(SETUPS),
     page: bool = False,
 ) -> None:
     """LAKE is where to make the files once, and keep them. --page also times the catalogue."""

@@ -7,7 +7,7 @@ import random
 import tempfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import cyclopts
 
@@ -37,7 +37,7 @@ def ablated(tables: list[Table], name: str) -> list[Table]:
 def main(
     *,
     data: Path,
-    without: Several[str] = tuple(ABLATIONS),
+    without: Several[Literal[*ABLATIONS]] = tuple(ABLATIONS),
     start: Annotated[str | None, cyclopts.Parameter(name="--from")] = None,
 ) -> None:
     """FROM is the encoder: by default the built-in one."""

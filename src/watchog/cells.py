@@ -1,6 +1,5 @@
-"""What counts as a missing value, and as a missing name."""
+"""What counts as a missing value."""
 
-import re
 from collections.abc import Iterable
 
 MISSING_WORDS = frozenset(
@@ -10,13 +9,6 @@ MISSING_WORDS = frozenset(
         *("missing", "unknown", "not available", "(blank)", "<null>"),
     }
 )
-
-_PLACEHOLDER = re.compile(r"((col|column|field|unnamed|var|attribute) ?|[vx](?=\d))?\d*")
-
-
-def is_placeholder(name: str) -> bool:
-    """Whether a header, in lower case and without punctuation, is one such as `col1`, or blank."""
-    return bool(_PLACEHOLDER.fullmatch(name))
 
 
 def is_missing(cell: str) -> bool:

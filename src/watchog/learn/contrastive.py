@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from watchog.cells import is_placeholder
 from watchog.learn.augment import compose, some_neighbours
 from watchog.learn.encoders.base import Encoder, Inputs
 from watchog.learn.header_words import HeaderWords
@@ -25,12 +24,13 @@ from watchog.table import Table
 
 _STEPS_PER_ROUND = 100
 _YEAR = re.compile(r"(?<!\d)(1[89]|20)\d\d(?!\d)")
+_GENERIC_HEADER = re.compile(r"((col|column|field|unnamed|var|attribute) ?\d*|[vx]?\d+)?")
 
 
 def header_key(header: str) -> str | None:
     """What headers must share to be positives. A blank or generic one matches nothing."""
     key = re.sub(r"[\s_:.]+", " ", _YEAR.sub("<year>", header.lower())).strip()
-    return None if is_placeholder(key) else key
+    return None if _GENERIC_HEADER.fullmatch(key) else key
 
 
 @dataclass(frozen=True)

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from watchog.cells import is_placeholder
 from watchog.model.arrays import Ints
 
 NO_NAME = -1
 
 _PUNCTUATION = re.compile(r"[\W_]+")
+_PLACEHOLDER = re.compile(r"(col|column|field|unnamed|var|attribute|v)?\d*")
 
 
 def header_name(header: str) -> str:
     """What a header's spellings share, or nothing for one such as `col1` or `Unnamed: 0`."""
     name = _PUNCTUATION.sub("", header.casefold()) or header.strip()
-    return "" if is_placeholder(name) else name
+    return "" if _PLACEHOLDER.fullmatch(name) else name
 
 
 class Headers:

@@ -75,7 +75,7 @@ class SemiSupervised(Objective):
 
     def _guesses(self, round_: int) -> list[Guessed]:
         """The model labels an epoch's tables before it learns from any, or it chases itself."""
-        return guess_labels(self.supervised, self._first_views(self.steps_per_round, round_))
+        return guess_labels(self.supervised, [self._first_views(self.steps_per_round, round_)])
 
     def _first_views(self, n_steps: int, round_: int) -> list[Sequence[Table]]:
         """A part for each step, or fewer where the tables run out."""
@@ -108,7 +108,7 @@ class SemiSupervised(Objective):
 class Student(SemiSupervised):
     """A trained model learns on from its own guesses, as label propagation has improved them.
 
-    They are made once: propagated again each epoch, common labels swallow their neighbours.
+    They are made once: propagating them anew each epoch gains nothing.
     """
 
     starts_trained = True
@@ -120,11 +120,7 @@ class Student(SemiSupervised):
         parts = self._first_views(self.n_rounds * self.steps_per_round, 0)
         n_examples = sum(len(t.types) + len(t.relations) for part in parts for t in part)
         n_graphs = min(n_examples // _MOST_IN_A_GRAPH + 1, len(parts))
-        self._fixed = [
-            each
-            for graph in range(n_graphs)
-            for each in guess_labels(supervised, parts[graph::n_graphs])
-        ]
+        self._fixed = guess_labels(supervised, [parts[i::n_graphs] for i in range(n_graphs)])
 
     def _guesses(self, round_: int) -> list[Guessed]:
         return self._fixed

@@ -19,6 +19,9 @@ from watchog.table import Table
 
 _MOST_KNOWN_TABLES = 1000
 
+Parts = Sequence[Sequence[Table]]
+"""The tables of each step."""
+
 
 class Guessed(NamedTuple):
     tables: Sequence[Table]
@@ -27,13 +30,20 @@ class Guessed(NamedTuple):
 
 
 @torch.no_grad()
-def guess_labels(supervised: Supervised, parts: Sequence[Sequence[Table]]) -> list[Guessed]:
-    network, settings = supervised.network.eval(), supervised.settings
+def guess_labels(supervised: Supervised, groups: Sequence[Parts]) -> list[Guessed]:
+    """The guesses for each part of each group. Labels are propagated within a group."""
+    supervised.network.eval()
+    tasks = _calibrated_tasks(supervised)
+    guessed = [each for parts in groups for each in _guess_together(supervised, tasks, parts)]
+    supervised.network.train()
+    return guessed
+
+
+def _guess_together(supervised: Supervised, tasks: dict[str, Task], parts: Parts) -> list[Guessed]:
+    network, settings = supervised.network, supervised.settings
     known = _known_tables(supervised) if settings.unlabelled_neighbours else []
     batches = [network.prepare(tables) for tables in [*parts, *in_batches(known)]]
     outputs = [network(batch) for batch in batches]
-    tasks = _calibrated_tasks(supervised)
-    network.train()
     points = _positions(batches, outputs) if known else None
 
     guessed = [Guessed(tables, {}) for tables in parts]
