@@ -43,7 +43,7 @@ def calibrate(task: Task, member_logits: list[Floats], targets: Floats) -> tuple
     if task.multi_label:
         biases = _label_biases(task.confidences(member_logits), fits[:, :-1])
         task = replace(task, calibration=replace(task.calibration, label_biases=biases))
-    threshold = _threshold(task.confidences(member_logits), fits, task.multi_label)
+    threshold = best_threshold(task.confidences(member_logits), fits, task.multi_label)
     return replace(task, calibration=replace(task.calibration, threshold=threshold)), best.fun
 
 
@@ -71,7 +71,7 @@ def _log_loss(confidences: Floats, fits: Bools, multi_label: bool) -> tuple[floa
     return float(-np.log(likelihoods).sum()), slopes / likelihoods
 
 
-def _threshold(confidences: Floats, fits: Bools, multi_label: bool) -> float:
+def best_threshold(confidences: Floats, fits: Bools, multi_label: bool) -> float:
     """The threshold that does best, where a wrong answer costs what a right one earns.
 
     For several labels, the one with the best micro F1. Either way it leaves one half only for

@@ -5,16 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from watchog.learn.calibrate import calibrate, uncalibrated
 from watchog.learn.checkpoint import Checkpoint
 from watchog.learn.loop import fit
 from watchog.learn.members import Member, new_members
 from watchog.learn.run import run_facts
+from watchog.learn.second_look import with_second_look
 from watchog.learn.settings import TrainSettings
 from watchog.learn.split import hold_out
 from watchog.learn.storage import export
 from watchog.learn.supervised import Supervised
 from watchog.learn.unlabelled.objectives import SemiSupervised, Student
+from watchog.learn.validation import Answers, answers_of, calibrated_tasks
 from watchog.learn.views import validation_views
 from watchog.model.folder import ModelFolder
 from watchog.model.task import Task
@@ -43,15 +44,21 @@ def fine_tune(
         training, held_out = hold_out(tables, settings.validation_share, settings.seed)
 
     # Every member is calibrated on the same views, negatives included.
-    validation = validation_views(data.validation or held_out, settings)
+    checking = data.validation or held_out
+    views = validation_views(checking, settings)
     unlabelled = [table for table in data.unlabelled if table.columns]
-    objectives = []
+    validations = []
     for prefix, network, own, _ in members:
-        objective = Supervised(f"{prefix}training", network, training, validation, own)
+        objective = Supervised(f"{prefix}training", network, training, views, own)
         _train(objective, unlabelled if own.unlabelled_weight else [], checkpoint)
-        objectives.append(objective)
+        validations.append(objective.validation)
         objective.forget_batches()
-    tasks, accuracies = _calibrated_tasks(objectives)
+    answers = answers_of(validations)
+    tasks = calibrated_tasks([member.network for member in members], answers)
+    for name, each in answers.items():
+        if settings.second_look and not tasks[name].multi_label:
+            tasks[name] = with_second_look(name, tasks[name], each, training, checking)
+    accuracies = {name: _accuracy(tasks[name], each) for name, each in answers.items()}
 
     # Labels are scarce, so the held-out ones are learnt too once they have served.
     for member in members:
@@ -86,20 +93,8 @@ def _finish(member: Member, tables: Sequence[Table], checkpoint: Checkpoint | No
     fit(objective, gentle, checkpoint)
 
 
-def _calibrated_tasks(
-    objectives: Sequence[Supervised],
-) -> tuple[dict[str, Task], dict[str, dict[str, float]]]:
-    """Each task with one calibration over all the networks, and how it did on validation."""
-    validations = [objective.validation_logits() for objective in objectives]
-    tasks, facts = {}, {}
-    for name, task in objectives[0].network.tasks.items():
-        if name not in validations[0]:
-            tasks[name] = uncalibrated(task, sum(1 + (name in x.network.wide) for x in objectives))
-            continue
-        logits = [part for validation in validations for part in validation[name][0]]
-        targets = validations[0][name][1]
-        tasks[name] = calibrate(task, logits, targets)[0]
-        best = tasks[name].confidences(logits).argmax(axis=1)
-        is_right = (targets[np.arange(len(best)), best] > 0)[targets[:, -1] == 0]
-        facts[name] = {"examples": len(is_right), "accuracy": is_right.sum() / (len(is_right) or 1)}
-    return tasks, facts
+def _accuracy(task: Task, answers: Sequence[Answers]) -> dict[str, float]:
+    best = np.concatenate([task.revised(x.logits, x.mates) for x in answers]).argmax(axis=1)
+    targets = np.concatenate([each.targets for each in answers])
+    is_right = (targets[np.arange(len(best)), best] > 0)[targets[:, -1] == 0]
+    return {"examples": len(is_right), "accuracy": is_right.sum() / (len(is_right) or 1)}

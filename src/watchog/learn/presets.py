@@ -27,6 +27,7 @@ _PLAIN_TRAINING = {
     "restyle_share": 0,
     "balance": 0,
     "negatives": False,
+    "second_look": False,
 }
 _PAPER_TRAINING = _BERT | _PLAIN_TRAINING | {"epochs": 30, "batch_size": 16, "dropout": 0.1}
 

@@ -70,6 +70,8 @@ class TrainSettings(LoopSettings):
     """How far a label starts from what pre-training learnt about headers like its name."""
     header_weight: float = 0.0
     """How much guessing hidden headers' words counts. It keeps an encoder good for other labels."""
+    second_look: bool = True
+    """Whether each answer is revised beside the rest of its table. Not for multi-label tasks."""
     validation_share: float = 0.12
     multi_label: bool | None = None
     """By default a task is multi-label if an example has several labels."""

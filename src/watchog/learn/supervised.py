@@ -5,21 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from watchog.learn.calibrate import calibrate
 from watchog.learn.loop import Objective
 from watchog.learn.losses import multi_label_loss, partial_label_loss
 from watchog.learn.network import Batch, Network
 from watchog.learn.processes import own_share
 from watchog.learn.settings import TrainSettings
 from watchog.learn.split import label_counts
+from watchog.learn.validation import Validation, answers_of, calibrated
 from watchog.learn.views import View, training_views
-from watchog.model.arrays import Floats
-from watchog.model.layout import in_batches
 from watchog.table import Table
 
 # An epoch goes over a small data set as often as it takes to make this many steps of this size.
@@ -42,7 +39,7 @@ class Supervised(Objective):
         self.n_rounds = settings.epochs
         self.steps_per_round = max(math.ceil(len(tables) / settings.batch_size), _FEWEST_STEPS)
         self.log_priors = _log_priors(tables, network)
-        self._validation = [network.prepare(batch) for batch in in_batches(validation)]
+        self.validation = Validation.of(network, validation)
         n_columns = sum(len(table.columns) for table in tables)
         self._reuses_views = 0 < n_columns * settings.views <= _MOST_CACHED_COLUMNS
         self._cache: dict[tuple[int, int], Batch] = {}
@@ -89,23 +86,9 @@ class Supervised(Objective):
         return total
 
     def validation_loss(self) -> float | None:
-        losses = [
-            calibrate(self.network.tasks[name], logits, targets)[1]
-            for name, (logits, targets) in self.validation_logits().items()
-        ]
+        answers = answers_of([self.validation])
+        losses = [calibrated(self.network.tasks[name], each)[1] for name, each in answers.items()]
         return sum(losses) if losses else None
-
-    @torch.no_grad()
-    def validation_logits(self) -> dict[str, tuple[list[Floats], Floats]]:
-        """For each task with validation examples, each member's logits, and the targets."""
-        outputs = [(batch.examples, self.network(batch).logits) for batch in self._validation]
-        found = {}
-        for name in self.network.tasks:
-            if parts := [(each[name], logits[name]) for each, logits in outputs if name in each]:
-                members = torch.cat([torch.stack(logits) for _, logits in parts], dim=1)
-                targets = np.concatenate([examples.targets for examples, _ in parts])
-                found[name] = (list(members.cpu().numpy()), targets)
-        return found
 
     def _prepare(self, views: Sequence[View]) -> Batch:
         batch = self.network.prepare([view.table for view in views])

@@ -11,10 +11,11 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from watchog.errors import UsageError, WatchogError
+from watchog.model.second_look import SecondLook
 from watchog.model.task import Calibration, Label, Task
 from watchog.output import refuse_to_overwrite, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BUILT_IN = Path(__file__).parent.parent / "builtin"
 MANIFEST = "model.json"
 WEIGHTS = "weights.safetensors"
@@ -125,4 +126,5 @@ def check_destination(path: Path, overwrite: bool) -> None:
 
 def _parse_task(task: dict[str, Any]) -> Task:
     labels = [Label(**label) for label in task["labels"]]
-    return Task(labels, task["multi_label"], Calibration(**task["calibration"]))
+    look = SecondLook(**task["second_look"]) if task.get("second_look") else None
+    return Task(labels, task["multi_label"], Calibration(**task["calibration"]), look)

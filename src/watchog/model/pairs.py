@@ -15,9 +15,13 @@ def candidate_pairs(layout: Layout, usable: Bools, subject_scores: Floats) -> tu
     """
     by_score = np.lexsort((-subject_scores, ~usable, layout.table))
     is_subject = usable[by_score] & (ranks_of(layout.sizes) < MAX_SUBJECTS)
-    subjects = np.sort(by_score[is_subject])
-    table = layout.table[subjects]
-    objects = np.repeat(layout.pages[table], layout.sizes[table]) + ranks_of(layout.sizes[table])
-    subjects = np.repeat(subjects, layout.sizes[table])
+    subjects, objects = with_every_row(layout, np.sort(by_score[is_subject]))
     keep = usable[objects] & (subjects != objects)
     return subjects[keep], objects[keep]
+
+
+def with_every_row(layout: Layout, subjects: Ints) -> tuple[Ints, Ints]:
+    """Each subject paired with each row of its table in turn, its own included."""
+    table = layout.table[subjects]
+    sizes = layout.sizes[table]
+    return np.repeat(subjects, sizes), np.repeat(layout.pages[table], sizes) + ranks_of(sizes)

@@ -15,6 +15,7 @@ from watchog.model.features.bags import Bags
 from watchog.model.folder import ModelFolder
 from watchog.model.graph import Graph
 from watchog.model.layout import Layout
+from watchog.model.second_look import Mates
 from watchog.table import Table
 
 
@@ -58,7 +59,10 @@ class Scorer:
 
     def types(self, encoded: Encoded) -> Floats:
         """The confidence of each type, for each row."""
-        return self.tasks["types"].confidences(self._type_logits(encoded))
+        task, logits = self.tasks["types"], self._type_logits(encoded)
+        if task.second_look is None:
+            return task.confidences(logits)
+        return task.revised(logits, Mates.of(encoded.layout, np.arange(len(encoded.layout))[None]))
 
     def subjects(self, encoded: Encoded) -> Floats:
         """How much each row looks like the subject of some relation."""
@@ -66,10 +70,13 @@ class Scorer:
 
     def relations(self, encoded: Encoded, subjects: Ints, objects: Ints) -> Floats:
         """The confidence of each relation, for each pair of rows."""
+        task = self.tasks["relations"]
         if not len(subjects):
-            return np.zeros((0, len(self.tasks["relations"].labels)))
-        logits = self._relation_logits(encoded, subjects, objects)
-        return self.tasks["relations"].confidences(logits)
+            return np.zeros((0, len(task.labels)))
+        if task.second_look is None:
+            return task.confidences(self._relation_logits(encoded, subjects, objects))
+        mates = Mates.of(encoded.layout, np.stack([subjects, objects]))
+        return task.revised(self._relation_logits(encoded, *mates.rows), mates)
 
     def _type_logits(self, encoded: Encoded) -> list[Floats]:
         logits = self._heads["types"](vectors=encoded.vectors)

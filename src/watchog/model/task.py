@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from watchog.model.arrays import Floats
+from watchog.model.second_look import Mates, SecondLook
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Task:
     """Logits have one more column than this has labels: the last is for `other`."""
     multi_label: bool = False
     calibration: Calibration = field(default_factory=Calibration)
+    second_look: SecondLook | None = None
 
     @property
     def names(self) -> list[str]:
@@ -50,3 +52,12 @@ class Task:
         log_odds += self.calibration.label_biases or 0
         odds: Floats = np.exp(log_odds.clip(-600, 600))
         return odds / (1 + (odds if self.multi_label else odds.sum(axis=1, keepdims=True)))
+
+    def revised(self, member_logits: list[Floats], mates: Mates) -> Floats:
+        """From all the mates' logits, the final confidences of the examples asked about."""
+        first, look = self.confidences(member_logits), self.second_look
+        if look is None:
+            return first[mates.asked]
+        clues = look.clues([logits[mates.asked] for logits in member_logits], mates.others(first))
+        revised: Floats = look.shares(clues) * first[mates.asked].sum(axis=1, keepdims=True)
+        return revised

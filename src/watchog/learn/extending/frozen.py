@@ -56,6 +56,9 @@ class FrozenModel:
                 "A multi-label or `accurate` model cannot be extended: "
                 "pass --fresh, or use `watchog train`."
             )
+        # What is taught is folded into the first answers, which a second look was not fitted to.
+        tasks = {name: replace(task, second_look=None) for name, task in folder.tasks.items()}
+        folder = replace(folder, tasks=tasks)
         self.folder, self.scorer = folder, Scorer(folder, threads=1)
         self.tasks = {name: folder.tasks.get(name, Task([])) for name in TASKS}
         tensors = folder.tensors()

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from watchog.learn.calibrate import calibrate, uncalibrated
 from watchog.learn.network import Batch, Output
 from watchog.learn.supervised import Supervised
 from watchog.learn.unlabelled.propagation import positions, propagate, sharpen
 from watchog.learn.unlabelled.pseudo_labels import PseudoLabels, class_thresholds
+from watchog.learn.validation import answers_of, calibrated_tasks
 from watchog.model.arrays import Floats, Ints, offsets_of
 from watchog.model.layout import in_batches
 from watchog.model.task import Task
@@ -33,7 +33,7 @@ class Guessed(NamedTuple):
 def guess_labels(supervised: Supervised, groups: Sequence[Parts]) -> list[Guessed]:
     """The guesses for each part of each group. Labels are propagated within a group."""
     supervised.network.eval()
-    tasks = _calibrated_tasks(supervised)
+    tasks = calibrated_tasks([supervised.network], answers_of([supervised.validation]))
     guessed = [each for parts in groups for each in _guess_together(supervised, tasks, parts)]
     supervised.network.train()
     return guessed
@@ -69,16 +69,6 @@ def _guess_together(supervised: Supervised, tasks: dict[str, Task], parts: Parts
         for part, found in zip(guesses, by_part, strict=True):
             guessed[part].labels[name] = PseudoLabels(found, thresholds, task.multi_label)
     return guessed
-
-
-def _calibrated_tasks(supervised: Supervised) -> dict[str, Task]:
-    network, validation = supervised.network, supervised.validation_logits()
-    return {
-        name: calibrate(task, *validation[name])[0]
-        if name in validation
-        else uncalibrated(task, 1 + (name in network.wide))
-        for name, task in network.tasks.items()
-    }
 
 
 def _known_tables(supervised: Supervised) -> list[Table]:
