@@ -53,11 +53,11 @@ def test_accurate_mixes_a_transformer_into_the_fast_model(tmp_path, tiny_bert, m
         "companions": ("same", tiny_bert),
         "epochs": 3,
         "wide_rows": 4096,
-        "companion_tokens": 1,
+        "companion_tokens": 20_000,
     }
     watchog.train(make_orders(24), tmp_path / "m", preset="accurate", **settings)
     model, unseen = watchog.Annotator.load(tmp_path / "m"), make_orders(6, seed=1)
-    assert [len(task.calibration.weights) for task in model.tasks.values()] == [5, 5]
+    assert [len(task.calibration.weights) for task in model.tasks.values()] == [6, 5]
     assert [each.micro_f1 for each in watchog.evaluate(unseen, model).values()] == [1, 1]
     assert tiny_bert not in (tmp_path / "m" / "model.json").read_text()
 

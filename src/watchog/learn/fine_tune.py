@@ -8,6 +8,7 @@ import numpy as np
 from watchog.learn.checkpoint import Checkpoint
 from watchog.learn.loop import fit
 from watchog.learn.members import Member, new_members
+from watchog.learn.precedents import joined_by, precedents_companion
 from watchog.learn.run import run_facts
 from watchog.learn.second_look import with_second_look
 from watchog.learn.settings import TrainSettings
@@ -15,7 +16,7 @@ from watchog.learn.split import hold_out
 from watchog.learn.storage import export
 from watchog.learn.supervised import Supervised
 from watchog.learn.unlabelled.objectives import SemiSupervised, Student
-from watchog.learn.validation import Answers, answers_of, calibrated_tasks
+from watchog.learn.validation import Answers, Validation, answers_of, calibrated_tasks
 from watchog.learn.views import validation_views
 from watchog.model.folder import ModelFolder
 from watchog.model.task import Task
@@ -47,14 +48,14 @@ def fine_tune(
     checking = data.validation or held_out
     views = validation_views(checking, settings)
     unlabelled = [table for table in data.unlabelled if table.columns]
-    validations = []
-    for prefix, network, own, _ in members:
-        objective = Supervised(f"{prefix}training", network, training, views, own)
-        _train(objective, unlabelled if own.unlabelled_weight else [], checkpoint)
-        validations.append(objective.validation)
-        objective.forget_batches()
-    answers = answers_of(validations)
-    tasks = calibrated_tasks([member.network for member in members], answers)
+    answers = answers_of([_train(x, training, views, unlabelled, checkpoint) for x in members])
+    networks = [member.network for member in members]
+    precedents = None
+    if settings.precedents and origin and "types" in answers:
+        precedents = precedents_companion(origin, networks[0].tasks, training, settings)
+        answers["types"] = joined_by(precedents, answers["types"])
+
+    tasks = calibrated_tasks(networks, answers)
     for name, each in answers.items():
         if settings.second_look and not tasks[name].multi_label:
             tasks[name] = with_second_look(name, tasks[name], each, training, checking)
@@ -64,21 +65,32 @@ def fine_tune(
     for member in members:
         if held_out and member.learns_held_out:
             _finish(member, tables + held_out * 2, checkpoint)
+    if held_out and origin and precedents:
+        precedents = precedents_companion(origin, tasks, tables, settings)
+
     facts = run_facts("train", len(tables), origin, settings) | {"validation": accuracies}
-    folder, *companions = (export(member.network, facts) for member in members)
+    folder, *companions = (export(network, facts) for network in networks)
+    companions += [precedents] if precedents else []
     return replace(folder.with_companions(companions), tasks=tasks)
 
 
 def _train(
-    objective: Supervised, unlabelled: Sequence[Table], checkpoint: Checkpoint | None
-) -> None:
-    settings = objective.settings
+    member: Member,
+    tables: Sequence[Table],
+    views: Sequence[Table],
+    unlabelled: Sequence[Table],
+    checkpoint: Checkpoint | None,
+) -> Validation:
+    settings = member.settings
+    unlabelled = unlabelled if settings.unlabelled_weight else []
+    objective = Supervised(f"{member.prefix}training", member.network, tables, views, settings)
     if unlabelled and not settings.unlabelled_neighbours:
         fit(SemiSupervised(objective, unlabelled), settings, checkpoint)
-        return
-    fit(objective, settings, checkpoint)
-    if unlabelled:
-        fit(Student(objective, unlabelled), settings, checkpoint)
+    else:
+        fit(objective, settings, checkpoint)
+        if unlabelled:
+            fit(Student(objective, unlabelled), settings, checkpoint)
+    return objective.validation
 
 
 def _finish(member: Member, tables: Sequence[Table], checkpoint: Checkpoint | None) -> None:

@@ -1,5 +1,6 @@
 """The networks that a run of `train` starts with."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -19,7 +20,11 @@ from watchog.model.folder import ModelFolder
 from watchog.model.task import Task
 from watchog.table import Table
 
+logger = logging.getLogger(__name__)
+
 _MOST_COMPANION_EPOCHS = 5
+_FEWEST_COMPANION_EPOCHS = 3
+"""With more labels than the budget covers this often, a transformer adds nothing but time."""
 
 
 class Member(NamedTuple):
@@ -45,11 +50,14 @@ def new_members(
     for number, name in enumerate(settings.companions, start=1):
         own = replace(settings, seed=settings.seed + number)
         if name == "same":
-            network = _network(tasks, origin, own)
-        else:
-            network, own = _transformer(name, tasks, tables, own)
-        members.append(Member(f"companion {number} ", network, own, name == "same"))
+            members.append(Member(f"companion {number} ", _network(tasks, origin, own), own))
+        elif transformer := _transformer(name, tasks, tables, own):
+            members.append(Member(f"companion {number} ", *transformer, learns_held_out=False))
     return members
+
+
+def keeps_order(tasks: dict[str, Task], settings: TrainSettings) -> bool:
+    return "relations" not in tasks if settings.keep_order is None else settings.keep_order
 
 
 def _network(
@@ -59,8 +67,7 @@ def _network(
     encoder = starting_encoder(origin, settings)
     wide_tasks: Sequence[str] = ()
     if isinstance(encoder, FastEncoder):
-        order = "relations" not in tasks if settings.keep_order is None else settings.keep_order
-        encoder.start_fine_tuning(case=settings.keep_case, order=order)
+        encoder.start_fine_tuning(case=settings.keep_case, order=keeps_order(tasks, settings))
         wide_tasks = settings.wide_tasks
     words = restore_header_words(origin, encoder.size) if origin else None
     network = Network(encoder, tasks, words, wide_tasks, settings.wide_rows, settings.dropout)
@@ -70,11 +77,17 @@ def _network(
 
 def _transformer(
     name: str, tasks: dict[str, Task], tables: Sequence[Table], settings: TrainSettings
-) -> tuple[Network, TrainSettings]:
+) -> tuple[Network, TrainSettings] | None:
     """It trains for as many epochs as its budget of tokens allows, on labelled tables alone."""
     encoder = TransformerEncoder.pretrained(name, settings.pooling)
     n_tokens = sum(len(window.ids) for window in encoder.serialise(tables))
-    epochs = min(max(settings.companion_tokens // n_tokens, 1), _MOST_COMPANION_EPOCHS)
+    epochs = min(settings.companion_tokens // n_tokens, _MOST_COMPANION_EPOCHS)
+    if epochs < _FEWEST_COMPANION_EPOCHS:
+        logger.info(
+            f"{name} is left out: to include it, set companion_tokens to "
+            f"{_FEWEST_COMPANION_EPOCHS * n_tokens} or more."
+        )
+        return None
     own = replace(
         settings, epochs=epochs, learning_rate=2e-3, unlabelled_weight=0, **TRANSFORMER_DEFAULTS
     )

@@ -39,6 +39,7 @@ PRESETS: dict[type[LoopSettings], dict[str, Mapping[str, Any]]] = {
     TrainSettings: {
         ACCURATE: {
             "companions": ("same", "same", "sentence-transformers/all-MiniLM-L6-v2"),
+            "precedents": True,
             "transformer_rate": 1e-4,
         },
         "watchog": _PAPER_TRAINING

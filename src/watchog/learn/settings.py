@@ -83,7 +83,9 @@ class TrainSettings(LoopSettings):
     companions: tuple[str, ...] = ()
     """Further models to train and mix in: `same` for another seed, or a BERT-like model."""
     companion_tokens: int = 1_500_000
-    """About how many tokens a BERT-like companion trains on, and at least one epoch's."""
+    """The most tokens that a BERT-like companion trains on. It is left out below three epochs."""
+    precedents: bool = False
+    """Whether to mix in the types of the training columns most like each column."""
     unlabelled_method: Literal["consistency", "fixed", "balanced"] = "balanced"
     """Equation 4, 5 or 6."""
     unlabelled_weight: float = 3.0

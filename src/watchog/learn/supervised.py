@@ -63,9 +63,6 @@ class Supervised(Objective):
                 self._cache[view, part] = batch
             yield batch
 
-    def forget_batches(self) -> None:
-        self._cache.clear()
-
     def forward(self, batch: Batch) -> Tensor:
         """The deep and wide parts have a loss each: trained apart, they err differently."""
         logits, vectors = self.network(batch)

@@ -25,6 +25,7 @@ class Answers(NamedTuple):
     targets: Floats
     """For the labelled examples, which `mates` has as those asked about."""
     mates: Mates
+    tables: list[Table]
 
     def labelled_logits(self) -> list[Floats]:
         return [each[self.mates.asked] for each in self.logits]
@@ -32,18 +33,21 @@ class Answers(NamedTuple):
 
 class Validation(NamedTuple):
     network: Network
+    parts: list[list[Table]]
     batches: list[Batch]
 
     @classmethod
     def of(cls, network: Network, views: Sequence[Table]) -> Self:
-        return cls(network, [network.prepare(batch) for batch in in_batches(views)])
+        parts = list(in_batches(views))
+        return cls(network, parts, [network.prepare(tables) for tables in parts])
 
 
 @torch.no_grad()
 def answers_of(validations: Sequence[Validation]) -> dict[str, list[Answers]]:
     """For each task with validation examples. The networks are validated on the same views."""
     found = defaultdict(list)
-    for batches in zip(*(validation.batches for validation in validations), strict=True):
+    for number, tables in enumerate(validations[0].parts):
+        batches = [validation.batches[number] for validation in validations]
         layout, labelled = batches[0].inputs.layout, batches[0].examples
         mates = {name: Mates.of(layout, each.rows) for name, each in labelled.items()}
         examples = {name: replace(each, rows=mates[name].rows) for name, each in labelled.items()}
@@ -53,7 +57,7 @@ def answers_of(validations: Sequence[Validation]) -> dict[str, list[Answers]]:
         ]
         for name, each in labelled.items():
             logits = [member.cpu().numpy() for output in outputs for member in output[name]]
-            found[name].append(Answers(logits, each.targets, mates[name]))
+            found[name].append(Answers(logits, each.targets, mates[name], tables))
     return dict(found)
 
 

@@ -31,3 +31,9 @@ def run_starts(values: NDArray[Any]) -> Bools:
     starts = np.ones(len(values), bool)
     starts[1:] = values[1:] != values[:-1]
     return starts
+
+
+def unit_rows(rows: Any) -> Floats:
+    floats = np.asarray(rows, np.float32)
+    lengths: Floats = np.sqrt(np.einsum("ij,ij->i", floats, floats))
+    return floats / np.maximum(lengths, 1e-12)[:, None]

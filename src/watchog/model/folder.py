@@ -14,6 +14,7 @@ from watchog.errors import UsageError, WatchogError
 from watchog.model.second_look import SecondLook
 from watchog.model.task import Calibration, Label, Task
 from watchog.output import refuse_to_overwrite, replacing
+from watchog.table import TASKS
 
 FORMAT_VERSION = 2
 BUILT_IN = Path(__file__).parent.parent / "builtin"
@@ -34,6 +35,9 @@ class ModelFolder:
 
     def tensors(self) -> dict[str, NDArray[Any]]:
         return safetensors.numpy.load(self.files[WEIGHTS])
+
+    def with_tensors(self, tensors: dict[str, NDArray[Any]]) -> Self:
+        return replace(self, files=self.files | {WEIGHTS: safetensors.numpy.save(tensors)})
 
     def require_labels(self) -> None:
         if not self.tasks:
@@ -62,6 +66,13 @@ class ModelFolder:
             encoder={key: value for key, value in self.encoder.items() if key != "companions"},
             files={k: v for k, v in self.files.items() if not k.startswith(_COMPANION)},
         )
+
+    def encoder_only(self) -> Self:
+        folder = self.without_companions()
+        heads = [f"{name}.onnx" for name in (*TASKS, "subjects")]
+        files = {name: content for name, content in folder.files.items() if name not in heads}
+        tensors = {k: v for k, v in self.tensors().items() if not k.startswith(("heads.", "wide."))}
+        return replace(folder, tasks={}, files=files).with_tensors(tensors)
 
     def _files_after(self, prefix: str) -> dict[str, bytes]:
         return {k.removeprefix(prefix): v for k, v in self.files.items() if k.startswith(prefix)}

@@ -15,6 +15,7 @@ from watchog.model.features.bags import Bags
 from watchog.model.folder import ModelFolder
 from watchog.model.graph import Graph
 from watchog.model.layout import Layout
+from watchog.model.precedents import Precedents
 from watchog.model.second_look import Mates
 from watchog.table import Table
 
@@ -45,6 +46,7 @@ class Scorer:
             for task in folder.tasks
             if f"wide.{task}.rows" in tensors
         }
+        self._precedents = Precedents.stored(tensors)
         self._companions = [Scorer(companion, threads) for companion in folder.companions()]
 
     def encode(self, tables: Sequence[Table]) -> Encoded:
@@ -59,7 +61,7 @@ class Scorer:
 
     def types(self, encoded: Encoded) -> Floats:
         """The confidence of each type, for each row."""
-        task, logits = self.tasks["types"], self._type_logits(encoded)
+        task, logits = self.tasks["types"], self.type_logits(encoded)
         if task.second_look is None:
             return task.confidences(logits)
         return task.revised(logits, Mates.of(encoded.layout, np.arange(len(encoded.layout))[None]))
@@ -78,16 +80,21 @@ class Scorer:
         mates = Mates.of(encoded.layout, np.stack([subjects, objects]))
         return task.revised(self._relation_logits(encoded, *mates.rows), mates)
 
-    def _type_logits(self, encoded: Encoded) -> list[Floats]:
+    def type_logits(self, encoded: Encoded) -> list[Floats]:
+        """Each member's, for each row."""
+        if self._precedents:
+            return [self._precedents.logits(encoded.vectors, encoded.layout)]
         logits = self._heads["types"](vectors=encoded.vectors)
         if "types" in encoded.wide:
             rows = np.arange(len(encoded.layout))
             logits.append(wide.column_logits(encoded.wide["types"], encoded.layout, rows))
         for companion, its in zip(self._companions, encoded.companions, strict=True):
-            logits += companion._type_logits(its)
+            logits += companion.type_logits(its)
         return logits
 
     def _relation_logits(self, encoded: Encoded, subjects: Ints, objects: Ints) -> list[Floats]:
+        if self._precedents:
+            return []
         head = self._heads["relations"]
         logits = head(vectors=encoded.vectors, subjects=subjects, objects=objects)
         if "relations" in encoded.wide:

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
-from watchog.model.arrays import Floats
+from watchog.model.arrays import Floats, unit_rows
 from watchog.model.folder import ModelFolder
 from watchog.model.layout import in_batches
 from watchog.model.scorer import Scorer
@@ -50,12 +48,6 @@ class Embedder:
             for number, table in enumerate(batch):
                 first = encoded.layout.row(number, 0)
                 yield TableVectors(table, vectors[first : first + len(table.columns)])
-
-
-def unit_rows(rows: Any) -> Floats:
-    floats = np.asarray(rows, np.float32)
-    lengths: Floats = np.sqrt(np.einsum("ij,ij->i", floats, floats))
-    return floats / np.maximum(lengths, 1e-12)[:, None]
 
 
 def header_at(headers: list[str] | None, column: int) -> str | None:

@@ -11,12 +11,12 @@ from zlib import crc32
 import numpy as np
 
 from watchog.errors import WatchogError
-from watchog.model.arrays import Floats, Ints, offsets_of, owners_of
+from watchog.model.arrays import Floats, Ints, offsets_of, owners_of, unit_rows
 from watchog.model.embedding import QuantisedTable
 from watchog.read import ReadOptions, read_tables
 from watchog.read.failures import OnError
 from watchog.table import Table
-from watchog.vectors.embedder import Embedder, unit_rows
+from watchog.vectors.embedder import Embedder
 from watchog.vectors.graph import graph_class
 from watchog.vectors.headers import Headers
 from watchog.vectors.index_file import Entry, IndexFile

@@ -13,7 +13,8 @@ from scipy.special import softmax
 
 from watchog.learn.extending.frozen import Evidence
 from watchog.learn.extending.kernel import Kernel, Linear, fit_logistic
-from watchog.model.arrays import Bools, Floats, Ints, ranks_of
+from watchog.learn.split import fair_share
+from watchog.model.arrays import Floats, Ints
 from watchog.model.task import Label, Task
 from watchog.table import OTHER
 
@@ -81,7 +82,7 @@ def teach(
     start = _with_new_labels(old, examples, answers, definitions or {})
     classes = np.array([start.names.index(answer) for answer in answers])
     was_wrong = np.array(old.names)[old.logits(examples).argmax(axis=1)] != np.array(answers)
-    kept = _most_needed(classes, was_wrong)
+    kept = fair_share(classes, MAX_EXAMPLES, preferred=was_wrong)
     examples, classes, was_wrong = examples[kept], classes[kept], was_wrong[kept]
     targets = np.eye(len(start.names), dtype=np.float32)[classes]
     # Every taught label weighs the same, however few its examples.
@@ -115,13 +116,6 @@ def _with_new_labels(
     handicaps[len(old.task.labels) : -1] = _HANDICAP
     blend = np.column_stack([old.blend[:, :-1], *parents, old.blend[:, -1]])
     return replace(old, task=replace(old.task, labels=labels), blend=blend, handicaps=handicaps)
-
-
-def _most_needed(classes: Ints, was_wrong: Bools) -> Ints:
-    """Of too many examples, an equal number for each label, and corrections before the rest."""
-    by_class = np.lexsort((np.random.default_rng(0).random(len(classes)), ~was_wrong, classes))
-    turns = np.argsort(ranks_of(np.bincount(classes)), kind="stable")
-    return np.sort(by_class[turns[:MAX_EXAMPLES]])
 
 
 def _replay(kernel: Kernel, corrected: Evidence, unlabelled: Evidence) -> Evidence:

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import safetensors.numpy
 from scipy import sparse
 
 from watchog.errors import UsageError
 from watchog.model import wide
 from watchog.model.arrays import Floats, Ints
 from watchog.model.features.bags import Bags
-from watchog.model.folder import WEIGHTS, ModelFolder
+from watchog.model.folder import ModelFolder
 from watchog.model.layout import Layout, in_batches
 from watchog.model.scorer import Encoded, Scorer
 from watchog.model.task import Task
@@ -50,7 +49,7 @@ class FrozenModel:
 
     def __init__(self, folder: ModelFolder, *, fresh: bool = False) -> None:
         """With `fresh`, only the encoder is kept."""
-        folder = _encoder_of(folder) if fresh else folder
+        folder = folder.encoder_only() if fresh else folder
         if folder.companions() or any(task.multi_label for task in folder.tasks.values()):
             raise UsageError(
                 "A multi-label or `accurate` model cannot be extended: "
@@ -66,14 +65,6 @@ class FrozenModel:
             name: len(tensors.get(f"wide.{name}.rows", ())) or _NEW_WIDE_ROWS[name]
             for name in TASKS
         }
-
-
-def _encoder_of(folder: ModelFolder) -> ModelFolder:
-    folder = folder.without_companions()
-    tensors = {k: v for k, v in folder.tensors().items() if not k.startswith(("heads.", "wide."))}
-    heads = [f"{name}.onnx" for name in (*TASKS, "subjects")]
-    files = {name: content for name, content in folder.files.items() if name not in heads}
-    return replace(folder, tasks={}, files=files | {WEIGHTS: safetensors.numpy.save(tensors)})
 
 
 class Encoding:

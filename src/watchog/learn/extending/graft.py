@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 import onnx
-import safetensors.numpy
 from onnx import TensorProto, helper, numpy_helper
 
 from watchog.learn.extending.extend import Extension
 from watchog.learn.extending.frozen import Encoding
 from watchog.model.arrays import Floats, Ints
 from watchog.model.embedding import QuantisedTable
-from watchog.model.folder import WEIGHTS, ModelFolder
+from watchog.model.folder import ModelFolder
 
 _ROLES = {"types": [""], "relations": ["subjects", "objects"], "subjects": [""]}
 """The inputs that pick each head's rows of `vectors`. With no name, every row is used."""
@@ -40,8 +39,7 @@ def graft(
         tasks[name] = replace(extension.task, calibration=calibration)
         # These copies of the head's weights would no longer be true.
         tensors = {k: v for k, v in tensors.items() if not k.startswith(f"heads.{name}.")}
-    files[WEIGHTS] = safetensors.numpy.save(tensors)
-    return ModelFolder(folder.encoder, tasks, files, facts)
+    return ModelFolder(folder.encoder, tasks, files, facts).with_tensors(tensors)
 
 
 def _deep_head(old: bytes | None, name: str, extension: Extension) -> bytes:

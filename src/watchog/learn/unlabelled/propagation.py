@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from watchog.model.arrays import Floats
+from watchog.model.arrays import Floats, unit_rows
 from watchog.model.features.bags import Bags
 
 _SKETCH_SIZE = 256
@@ -21,7 +21,7 @@ _SHARPNESS = 4
 def positions(vectors: Floats, bags: Sequence[Bags]) -> Floats:
     """Where rows lie: near each other if their vectors agree, and if they share rare features."""
     parts = [vectors - vectors.mean(axis=0), *([_sketch(Bags.joined(bags))] if bags else [])]
-    return np.hstack([_unit(part) for part in parts], dtype=np.float32)
+    return np.hstack([unit_rows(part) for part in parts], dtype=np.float32)
 
 
 def propagate(
@@ -49,7 +49,7 @@ def _neighbour_weights(points: Floats, n_neighbours: int) -> sparse.csr_array:
 
     A row's weights add up to 1.
     """
-    unit, count = torch.as_tensor(_unit(points)), min(n_neighbours, len(points))
+    unit, count = torch.as_tensor(unit_rows(points)), min(n_neighbours, len(points))
     nearest = [(block @ unit.T).topk(count) for block in torch.split(unit, 1024)]
     cosines, columns = (torch.cat(each).ravel().numpy() for each in zip(*nearest, strict=True))
     rows = np.repeat(np.arange(len(points)), count)
@@ -68,7 +68,3 @@ def _sketch(bags: Bags) -> Floats:
     weights *= rng.choice([-1, 1], n_features)
     places = np.arange(n_features), rng.integers(_SKETCH_SIZE, size=n_features)
     return np.asarray((matrix @ sparse.csr_array((weights, places))).toarray())
-
-
-def _unit(points: Floats) -> Floats:
-    return np.asarray(points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-9))
