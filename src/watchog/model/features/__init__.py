@@ -12,6 +12,7 @@ from watchog.model.arrays import Ints
 from watchog.model.features import tokens
 from watchog.model.features.bags import ID_BITS, Bags, count_features
 from watchog.model.features.characters import Characters
+from watchog.model.features.comparisons import standings
 from watchog.model.features.hashing import Hashes, salted
 from watchog.model.features.numbers import find_numbers, separators
 from watchog.model.features.statistics import column_statistics
@@ -52,6 +53,7 @@ class Featuriser:
     """The embedding rows that all other features share. The vocabulary's come after them."""
     keep_case: bool = True
     keep_order: bool = True
+    compare_columns: bool = False
 
     def __call__(self, tables: Sequence[Table]) -> Features:
         layout = Layout.of(tables)
@@ -87,6 +89,8 @@ class Featuriser:
                 for family in signature
             ],
         }
+        if self.compare_columns:
+            hashed[NEIGHBOURS].append(standings(layout, shapes[0], numbers))
         occurrences: dict[int, list[tuple[Ints, Ints]]] = {
             kind: [(family.row, family.hash >> (32 - ID_BITS)) for family in families]
             for kind, families in hashed.items()
