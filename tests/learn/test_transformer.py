@@ -65,3 +65,13 @@ def test_accurate_mixes_a_transformer_into_the_fast_model(tmp_path, tiny_bert, m
     assert not list((tmp_path / "next").glob("companion*"))
     with pytest.raises(watchog.WatchogError, match="cannot be extended"):
         watchog.review(unseen, tmp_path / "labels", model=tmp_path / "m", out=tmp_path / "out")
+
+
+def test_accurate_leaves_out_a_transformer_that_its_budget_cannot_train(
+    tmp_path, tiny_bert, make_orders, caplog
+):
+    caplog.set_level("INFO", "watchog")
+    settings = {"companions": (tiny_bert,), "companion_tokens": 100, "epochs": 1, "wide_rows": 4096}
+    watchog.train(make_orders(12), tmp_path / "m", start="none", preset="accurate", **settings)
+    assert "is left out: to include it, set companion_tokens" in caplog.text
+    assert not list((tmp_path / "m").glob("companion*"))

@@ -146,6 +146,22 @@ def test_a_bad_model_gets_one_sentence(tmp_path, orders_model, damage, message):
         Annotator.load(tmp_path / "m")
 
 
+def test_a_model_of_format_1_opens_and_gains_nothing_that_it_was_not_trained_with(
+    tmp_path, orders_model, make_orders
+):
+    folder = shutil.copytree(orders_model, tmp_path / "m")
+    manifest = json.loads((folder / "model.json").read_text())
+    del manifest["encoder"]["features"]["compare_columns"]
+    for task in manifest["tasks"].values():
+        del task["second_look"]
+    rewrite_manifest(folder, **manifest | {"format_version": 1})
+
+    old, twins = Annotator.load(folder), [Table("t", [["1.50"], ["2.50"]])]
+    assert [x.micro_f1 for x in watchog.evaluate(make_orders(6, seed=1), old).values()] == [1, 1]
+    n_features = [len(x.scorer.encode(twins).bags.ids) for x in (old, Annotator.load(orders_model))]
+    assert n_features[0] == n_features[1] - 2
+
+
 def test_the_runtime_is_told_to_send_nothing_before_it_is_imported():
     code = "import os, sys, watchog; print(os.environ['ORT_DISABLE_TELEMETRY'], *sys.modules)"
     environment = {k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"}

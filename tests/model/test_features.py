@@ -7,7 +7,11 @@ from watchog.model.embedding import QuantisedTable
 from watchog.model.features import Featuriser, sample_cells
 from watchog.model.features.bags import Bags
 from watchog.model.features.characters import Characters
+from watchog.model.features.comparisons import standings
+from watchog.model.features.hashing import salted
 from watchog.model.features.numbers import check_digits, find_numbers
+from watchog.model.features.tokens import shapes
+from watchog.model.layout import Layout
 from watchog.table import Context, Table
 
 
@@ -45,6 +49,27 @@ def test_spelling_of_decimals_gaps_and_headers_leaves_features_alone():
     second = featurise([Table("t", [["1,5", "N/A", " 20,25"], ["OSLO"]], ["unitPrice", "CITY"])])
     assert np.array_equal(first.wide.ids, second.wide.ids)
     assert np.array_equal(first.statistics, second.statistics)
+
+
+def test_like_columns_are_ranked_by_their_numbers():
+    starts, ends = ["2020-12-30", "2021-01-05"], ["2020-12-31", "2021-01-06"]
+    tables = [
+        Table("t", [ends, ["7", "9"], starts, ["Oslo"], ["2020-12-30", "2021-01-06"]]),
+        Table("u", [["-3"], ["-20"], ["5"], ["5"]]),
+    ]
+    chars = Characters([column for table in tables for column in [["2020"], *table.columns]])
+    outlines = shapes(chars, chars.codes, cased=False)[0]
+    found = standings(Layout.of(tables), outlines, find_numbers(chars))
+    equal, lowest, highest, between = salted(np.arange(4), "standing").tolist()
+    assert dict(zip(found.row.tolist(), found.hash.tolist(), strict=True)) == {
+        1: highest,
+        3: lowest,
+        5: between,
+        7: highest,
+        8: lowest,
+        9: equal,
+        10: equal,
+    }
 
 
 def test_pooling_is_the_weighted_sum_of_rows():

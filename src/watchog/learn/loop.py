@@ -70,7 +70,7 @@ def fit(objective: Objective, settings: LoopSettings, checkpoint: Checkpoint | N
     if checkpoint and (saved := checkpoint.load(objective.name)):
         progress, best = _Progress(**saved[1]), _restore(saved[0], objective, optimiser)
     elif objective.starts_trained and progress.improves(_validate(objective)):
-        best = _copied_weights(objective)
+        _copy_weights(objective, best)
     started = saved_at = time.monotonic()
     first_round = progress.next_round
 
@@ -91,7 +91,7 @@ def fit(objective: Objective, settings: LoopSettings, checkpoint: Checkpoint | N
         validation_loss = _validate(objective)
         progress.next_round = round_ + 1
         if progress.improves(validation_loss):
-            best = _copied_weights(objective)
+            _copy_weights(objective, best)
         if accelerator.is_main_process:
             pace = (time.monotonic() - started) / (round_ + 1 - first_round)
             _report(objective, round_, total / objective.steps_per_round, validation_loss, pace)
@@ -110,8 +110,10 @@ def _validate(objective: Objective) -> float | None:
     return objective.eval().validation_loss()
 
 
-def _copied_weights(objective: Objective) -> dict[str, Tensor]:
-    return {name: value.clone() for name, value in objective.state_dict().items()}
+def _copy_weights(objective: Objective, copies: dict[str, Tensor]) -> None:
+    """In place where it can be: new memory for a wide table costs more than the copying."""
+    for name, value in objective.state_dict().items():
+        copies[name] = copies[name].copy_(value) if name in copies else value.clone()
 
 
 def _optimiser(objective: Objective, settings: LoopSettings) -> torch.optim.Optimizer:

@@ -38,7 +38,9 @@ class FastEncoder(Encoder):
     def start_fine_tuning(self, *, case: bool, order: bool) -> None:
         """Choose what the features keep. Word vectors stay fixed, as the wide part reads them."""
         self.embeddings.n_trained_rows = self.featurise.hashed_rows
-        self.featurise = replace(self.featurise, keep_case=case, keep_order=order, compare_columns=not order)
+        self.featurise = replace(
+            self.featurise, keep_case=case, keep_order=order, compare_columns=not order
+        )
 
     def prepare(self, tables: Sequence[Table]) -> Inputs:
         features = self.featurise(tables)
