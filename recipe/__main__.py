@@ -38,12 +38,14 @@ SETTINGS = {
     # The same data in other letter case, or with its columns moved, must get the same answers.
     "keep_case": False,
     "keep_order": False,
+    # Generated tables would teach it which of their made-up themes' labels go together.
+    "second_look": False,
     # What fits in 40 MB.
     "wide_tasks": ("types",),
     "wide_rows": 81_920,
 }
 
-TYPE_THRESHOLD = 0.7
+TYPE_THRESHOLD = 0.8
 """The best on `opendata/valid`. The one that `train` finds is lowered by easy, generated tables."""
 
 

@@ -51,7 +51,7 @@ COLUMN_BUDGETS = {
     "viznet": 3_500,
     "wikitable-types": 500,
     "wikidata": 4_500,
-    "generated": 80_000,
+    "generated": 100_000,
 }
 """The most columns that each source gives, for training and validation together."""
 

@@ -109,6 +109,8 @@ class Lab:
             preset=method.preset,
             overwrite=True,
             seed=seed,
+            # It would learn the labels' frequencies from validation, which no paper's method does.
+            second_look=False,
             **method.settings,
         )
         seconds = time.process_time() - started

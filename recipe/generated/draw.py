@@ -33,6 +33,10 @@ class Draw:
     locale: str
     pools: Pools
 
+    @property
+    def is_foreign(self) -> bool:
+        return not self.locale.startswith("en")
+
     @cached_property
     def faker(self) -> Any:
         faker = _faker(self.locale)

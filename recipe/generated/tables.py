@@ -58,7 +58,7 @@ def generate_tables(n_columns: int, pools: Pools, rng: random.Random, split: str
     weights = [theme["weight"] for theme in themes.values()]
     tables: list[Table] = []
     while n_columns > 0:
-        locale = rng.choice(settings["locales"].split()) if rng.random() < 0.45 else "en_US"
+        locale = rng.choice(settings["locales"].split()) if rng.random() < 0.55 else "en_US"
         draw = Draw(rng, rng.choice(_ROW_COUNTS), locale, pools)
         (name,) = rng.choices(names, weights)
         fields = _choose_fields(themes[name], draw)
@@ -116,6 +116,9 @@ def _make_table(id_: str, fields: list[Field], draw: Draw) -> Table:
 def _make_column(field: Field, draw: Draw) -> list[str]:
     rng = draw.rng
     specs = rng.sample(field.values, len(field.values))
+    if draw.is_foreign and rng.random() < 0.5:
+        # Only Faker's patterns follow the locale, and the other ways would outnumber them.
+        specs.sort(key=lambda spec: "{{" not in spec)
     values = next((column for spec in specs if (column := make_values(spec, draw))), [])
     if values and rng.random() < 0.1:
         values = draw.repeat(values[: rng.randint(1, 6)])
@@ -130,7 +133,7 @@ def _make_headers(fields: list[Field], draw: Draw) -> list[str]:
     if rng.random() < 0.05:
         layout = draw.pick(settings["numbered_headers"])
         return [layout.format(i + 1, chr(ord("A") + i)) for i in range(len(fields))]
-    foreign = not draw.locale.startswith("en") and rng.random() < 0.7
+    foreign = draw.is_foreign and rng.random() < 0.8
     separator = draw.pick("_|_| ")
 
     def header(field: Field) -> str:
