@@ -19,7 +19,7 @@ class LoopSettings:
     dropout: float = 0.0
     patience: int = 4
     """Training stops after this many epochs without a better validation loss."""
-    checkpoint_seconds: float = 15
+    checkpoint_seconds: float = 30
     context_layers: int = 2
     """Attention layers across columns, in a new fast encoder."""
     pooling: Literal["marker", "mean"] = "mean"
