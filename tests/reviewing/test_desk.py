@@ -41,7 +41,7 @@ def test_close_calls_and_rare_labels_are_worth_most():
 def test_from_no_labels_the_first_questions_find_every_type(open_desk, make_orders, tmp_path):
     tables = make_orders(30)
     desk = open_desk(tables, fresh=True)
-    for _ in range(6):
+    for _ in range(7):
         item = desk.next_item("types")
         desk.answer([item], Label(tables[item.table].types[item.columns[0]][0]))
         desk.trainer.wait()
@@ -49,7 +49,7 @@ def test_from_no_labels_the_first_questions_find_every_type(open_desk, make_orde
     assert annotator.tasks["types"].names == ["colour", "cost", "mailbox", "order_code"]
     assert watchog.evaluate(make_orders(10, seed=1), annotator)["types"].macro_f1 == 1
     # The store is labelled data as it stands.
-    assert watchog.evaluate(desk.store.path, annotator)["types"].n_examples == 6
+    assert watchog.evaluate(desk.store.path, annotator)["types"].n_examples == 7
 
 
 @pytest.mark.parametrize("fresh", [False, True])

@@ -18,7 +18,7 @@ from watchog.model.arrays import Floats, Ints
 from watchog.model.task import Label, Task
 from watchog.table import OTHER
 
-_PENALTY = 0.003
+_PENALTY = 0.001
 _HANDICAP = 3.0
 """In logits: how far a new label starts behind the labels that it is blended from."""
 MAX_EXAMPLES = 2000
