@@ -45,11 +45,8 @@ SETTINGS = {
     "wide_rows": 81_920,
 }
 
-TYPE_THRESHOLD = 0.7
-"""The one that `train` finds is lowered by easy, generated tables.
-
-A higher one gains a little on `opendata/valid`, but abstains on types that `review` has taught.
-"""
+TYPE_THRESHOLD = 0.8
+"""The best on `opendata/valid`. The one that `train` finds is lowered by easy, generated tables."""
 
 
 def rebuild(*, data: Path, work: Path = Path("build"), out: Path = BUILT_IN) -> None:
