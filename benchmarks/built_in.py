@@ -68,7 +68,10 @@ def shuffled_agreement(annotator: Annotator, tables: list[Table], headers: bool)
         order = rng.sample(indices, len(indices))
         both = [table, table.select_columns(order)]
         before, after = map(
-            relations, annotator.annotate_tables(both, headers=headers), [indices, order]
+            relations,
+            annotator.annotate_tables(both, headers=headers),
+            [indices, order],
+            strict=False,
         )
         kept, named = kept + len(before & after), named + len(before | after)
     return kept / named

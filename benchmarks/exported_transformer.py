@@ -10,12 +10,12 @@ import watchog
 from benchmarks.datasets import load_splits
 from benchmarks.results import markdown
 from benchmarks.speed import seconds
-from watchog.evaluation.outcomes import Outcome
-from watchog.evaluation.scores import score
-from watchog.learn.network import Network
-from watchog.learn.storage import load_weights, restore_encoder
 from watchog.model.folder import ModelFolder
 from watchog.model.layout import in_batches
+from watchog.training.evaluation.outcomes import Outcome
+from watchog.training.evaluation.scores import score
+from watchog.training.networks.network import Network
+from watchog.training.networks.storage import load_weights, restore_encoder
 
 
 def main(*, data: Path, model: Path) -> None:

@@ -11,7 +11,7 @@ from typing import Literal
 
 import cyclopts
 
-from watchog.read import read_tables
+from watchog.io import read_tables
 
 Rows = list[list[str]]
 

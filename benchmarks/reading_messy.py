@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cyclopts
 
-from watchog.read import ReadOptions, read_tables
+from watchog.io import ReadOptions, read_tables
 
 
 def main(*, data: Path) -> None:

@@ -14,8 +14,8 @@ import cyclopts
 import openpyxl
 
 from benchmarks.reading import ANNOTATE
-from watchog.cells import is_missing
-from watchog.read import read_tables
+from watchog.io import read_tables
+from watchog.table import is_missing
 
 Rows = list[list[str]]
 

@@ -14,11 +14,11 @@ import cyclopts
 import numpy as np
 
 import watchog
-from watchog.learn.extending.frozen import FrozenModel
 from watchog.model.folder import ModelFolder
-from watchog.reviewing.lesson import Lesson, taught_model
-from watchog.reviewing.pool import Item, Pool
-from watchog.reviewing.selection import Selector
+from watchog.review.adapting.frozen import FrozenModel
+from watchog.review.lesson import Lesson, taught_model
+from watchog.review.pool import Item, Pool
+from watchog.review.selection import Selector
 from watchog.table import Table
 
 ANSWERS_PER_ROUND = 10

@@ -15,11 +15,11 @@ import cyclopts
 
 import watchog
 from benchmarks.review_labelling import annotator_taught, labelled_items
-from watchog.evaluation.scores import f1
-from watchog.learn.extending.frozen import FrozenModel
 from watchog.model.folder import ModelFolder
-from watchog.reviewing.pool import Pool
+from watchog.review.adapting.frozen import FrozenModel
+from watchog.review.pool import Pool
 from watchog.table import Table
+from watchog.training.evaluation.scores import f1
 
 Maker = tuple[list[str], Callable[[Random], str]]
 

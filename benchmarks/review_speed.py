@@ -13,8 +13,8 @@ import cyclopts
 from playwright.sync_api import Page, sync_playwright
 
 import watchog
-from watchog.corrections import LabelStore
-from watchog.corrections.answers import answers_in
+from watchog.labels import LabelStore
+from watchog.labels.answers import answers_in
 
 # From the key to the frame that shows the next column.
 _TIME_A_KEY = """async () => {

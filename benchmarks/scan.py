@@ -17,7 +17,7 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 from benchmarks.options import Several
-from watchog.read import ReadOptions, read_tables
+from watchog.io import ReadOptions, read_tables
 
 FILES_A_FOLDER = 1000
 MOST_COLUMNS = 12

@@ -11,7 +11,7 @@ from random import Random
 import cyclopts
 import numpy as np
 
-from watchog.read import read_tables
+from watchog.io import read_tables
 from watchog.table import Table
 from watchog.vectors import ColumnIndex, similar
 from watchog.vectors.headers import header_name

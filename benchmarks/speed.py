@@ -15,7 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 import watchog
 from benchmarks.results import keep, markdown
-from watchog.learn.encoders.transformer import TransformerEncoder
+from watchog.training.networks.transformer import TransformerEncoder
 
 N_TABLES = 2000
 EXAMPLE = Path(__file__).parent.parent / "examples" / "people.csv"

@@ -19,8 +19,8 @@ import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
 import watchog
+from watchog.io import read_tables
 from watchog.model.layout import in_batches
-from watchog.read import read_tables
 from watchog.table import Table
 from watchog.vectors import ColumnIndex, suggest_columns
 from watchog.vectors.headers import header_name

@@ -1,8 +1,8 @@
 """The built-in model's card."""
 
 from recipe.corpus import SOURCES
-from watchog.learn.card import model_card
 from watchog.model.folder import ModelFolder
+from watchog.training.card import model_card
 
 _TEXT = """
 This is the model that ships with Watchog. `python -m recipe --data DIR` rebuilds it and this card.

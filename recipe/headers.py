@@ -12,8 +12,7 @@ from recipe.graph import Graph
 from recipe.labels import fitting_relations, with_types
 from recipe.shapes import has_shape, is_within
 from recipe.vocabulary import read_toml
-from watchog.cells import present_values
-from watchog.table import Relation, Table
+from watchog.table import Relation, Table, present_values
 
 _RULES = "data/header_rules.toml"
 

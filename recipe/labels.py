@@ -8,9 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from recipe.vocabulary import relations_by_types
-from watchog.cells import present_values
-from watchog.read.records import parse_records
-from watchog.table import Table
+from watchog.io.formats.records import parse_records
+from watchog.table import Table, present_values
 
 MAX_ROWS = 30
 

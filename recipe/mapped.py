@@ -8,8 +8,7 @@ from recipe.headers import guess_types, relate_from_headers
 from recipe.labels import fitting_relations, with_types
 from recipe.shapes import has_shape
 from recipe.vocabulary import read_toml
-from watchog.cells import present_values
-from watchog.table import OTHER, PAGE, Relation, Table
+from watchog.table import OTHER, PAGE, Relation, Table, present_values
 
 _MAPS = "data/label_maps.toml"
 

@@ -7,16 +7,16 @@ import watchog
 
 PACKAGE = Path(watchog.__file__).parent
 LAYERS = [
-    ["table", "cells", "errors"],
+    ["table", "grid", "errors"],
     ["output", "annotation"],
-    ["read"],
+    ["io"],
     ["model"],
-    ["corrections"],
     ["labels"],
-    ["api", "evaluation", "learn"],
+    ["api", "training"],
     ["report"],
-    ["vectors", "wiki", "scanning", "reviewing"],
-    ["converting"],
+    ["catalogue"],
+    ["vectors", "wiki", "scan", "review"],
+    ["conversion"],
     ["cli"],
     ["__init__", "__main__"],
 ]
@@ -36,10 +36,8 @@ def imports():
 
 def test_a_part_imports_only_from_below():
     inner = {(part, x.split(".")[1]) for part, x in imports() if x.startswith("watchog.")}
-    upward = {(a, b) for a, b in inner if a != b and LEVEL[b] >= LEVEL[a]}
-    # A notebook asks an annotation to show itself.
-    assert upward == {("annotation", "report")}
+    assert {(a, b) for a, b in inner if a != b and LEVEL[b] >= LEVEL[a]} == set()
 
 
-def test_only_learning_imports_torch():
-    assert {part for part, x in imports() if x.split(".")[0] == "torch"} == {"learn"}
+def test_only_training_imports_torch():
+    assert {part for part, x in imports() if x.split(".")[0] == "torch"} == {"training"}

@@ -5,8 +5,7 @@ import zlib
 from collections import defaultdict
 
 from recipe.graph import Graph
-from watchog.cells import present_values
-from watchog.table import Table
+from watchog.table import Table, present_values
 
 Pools = dict[str, list[list[str]]]
 """Columns of real values, by type or by role in the graph (`director-film.subject`)."""

@@ -1,8 +1,10 @@
 """Watchog names each column's semantic type, and the relations between columns."""
 
 import os
+import sys
 from contextlib import nullcontext
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from watchog.errors import WatchogError as WatchogError
@@ -11,17 +13,17 @@ from watchog.errors import needs_extra
 if TYPE_CHECKING:
     from watchog.annotation import Annotation as Annotation
     from watchog.api import annotate as annotate
-    from watchog.converting import convert as convert
-    from watchog.evaluation import evaluate as evaluate
-    from watchog.learn.pretrain import pretrain as pretrain
-    from watchog.learn.train import train as train
+    from watchog.conversion import convert as convert
+    from watchog.io import ReadOptions as ReadOptions
+    from watchog.io import read_tables as read_tables
+    from watchog.io import write_records as write_records
     from watchog.model.annotator import Annotator as Annotator
-    from watchog.read import ReadOptions as ReadOptions
-    from watchog.read import read_tables as read_tables
-    from watchog.read import write_records as write_records
-    from watchog.reviewing import review as review
-    from watchog.scanning import scan as scan
+    from watchog.review import review as review
+    from watchog.scan import scan as scan
     from watchog.table import Table as Table
+    from watchog.training.evaluation import evaluate as evaluate
+    from watchog.training.pretrain import pretrain as pretrain
+    from watchog.training.train import train as train
     from watchog.vectors import ColumnIndex as ColumnIndex
     from watchog.vectors import embed as embed
     from watchog.vectors import similar as similar
@@ -36,30 +38,38 @@ _HOMES = {
     "Annotation": ("annotation", None),
     "Annotator": ("model.annotator", None),
     "ColumnIndex": ("vectors", None),
-    "ReadOptions": ("read", None),
+    "ReadOptions": ("io", None),
     "Table": ("table", None),
     "annotate": ("api", None),
-    "convert": ("converting", None),
+    "convert": ("conversion", None),
     "embed": ("vectors", None),
-    "evaluate": ("evaluation", None),
-    "pretrain": ("learn.pretrain", "train"),
-    "read_tables": ("read", None),
-    "review": ("reviewing", "review"),
-    "scan": ("scanning", None),
+    "evaluate": ("training.evaluation", None),
+    "pretrain": ("training.pretrain", "train"),
+    "read_tables": ("io", None),
+    "review": ("review", "review"),
+    "scan": ("scan", None),
     "similar": ("vectors", None),
     "suggest_columns": ("vectors", None),
-    "train": ("learn.train", "train"),
-    "write_records": ("read", None),
+    "train": ("training.train", "train"),
+    "write_records": ("io", None),
 }
 
 
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'watchog' has no attribute {name!r}")
-    module, extra = _HOMES[name]
-    with needs_extra(extra) if extra else nullcontext():
-        return getattr(import_module(f"watchog.{module}"), name)
+class _Package(ModuleType):
+    def __getattr__(self, name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'watchog' has no attribute {name!r}")
+        module, extra = _HOMES[name]
+        with needs_extra(extra) if extra else nullcontext():
+            return getattr(import_module(f"watchog.{module}"), name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        # Importing the packages `scan` and `review` would hide the functions of those names.
+        if not (name in _HOMES and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
+        return sorted([*_HOMES, "WatchogError"])
 
 
-def __dir__() -> list[str]:
-    return sorted([*_HOMES, "WatchogError"])
+sys.modules[__name__].__class__ = _Package

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from watchog.cells import present_values
-from watchog.table import Table
+from watchog.table import Table, present_values
 
 
 class Candidate(NamedTuple):

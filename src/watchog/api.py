@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from watchog.annotation import Annotation
-from watchog.labels import read_corrections
+from watchog.io import ReadOptions
+from watchog.labels.files import read_corrections
 from watchog.model.annotator import Annotator
-from watchog.read import ReadOptions
 
 
 def annotate(

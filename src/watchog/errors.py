@@ -1,7 +1,8 @@
 """The errors that users can act on. Each message is one sentence that names the cause."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 
 
 class WatchogError(Exception):
@@ -22,3 +23,38 @@ def needs_extra(extra: str) -> Iterator[None]:
             f"This needs the '{extra}' extra ({error.name} is missing): "
             f"run pip install '.[{extra}]' in a clone of Watchog."
         ) from error
+
+
+type OnError = Callable[[WatchogError], None] | None
+
+
+class Unreadable(Exception):
+    """What is wrong with a source, as a clause. `reporting` adds the source's name."""
+
+
+@contextmanager
+def reporting(name: str, on_error: OnError) -> Iterator[None]:
+    """Pass the block's failure to `on_error`, or raise it where there is none."""
+    try:
+        try:
+            yield
+        except (Unreadable, OSError) as error:
+            cause = getattr(error, "strerror", None) or str(error)
+            raise WatchogError(f"Cannot read {name}: {cause.rstrip('.')}.") from None
+    except WatchogError as error:
+        if on_error is None or isinstance(error, UsageError):
+            raise
+        on_error(error)
+
+
+def at_least_one[Item](items: Iterable[Item], message: str) -> Iterator[Item]:
+    """The items, once the first has come. A run that read nothing must replace nothing."""
+    iterator = iter(items)
+    for first in iterator:
+        return chain([first], iterator)
+    raise WatchogError(message)
+
+
+def first_line(error: BaseException | str) -> str:
+    """The gist of a library's error."""
+    return str(error).strip().partition("\n")[0][:200] or "no reason was given"

@@ -1,5 +1,6 @@
 """The one table type that readers make and everything else takes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -54,6 +55,12 @@ class Table:
     """The rows of a sampled source, where they were counted."""
     skipped: list[str] = field(default_factory=list)
     """What the reader left out (titles, footnotes, repeated headers), a phrase each."""
+    name: str = ""
+    """What its source calls it: a file's stem, or a sheet's or a database table's name."""
+    declared_types: list[str] | None = None
+    """Each column's type as its source declares it, such as `VARCHAR(40)`, or "" if unknown."""
+    comments: list[str] | None = None
+    """Each column's comment in its source, or ""."""
 
     @property
     def n_rows(self) -> int | None:
@@ -75,6 +82,10 @@ class Table:
 
     def select_columns(self, indices: list[int]) -> Self:
         """Keep these columns, in this order. Headers, links and labels follow their columns."""
+
+        def selected[Item](items: list[Item] | None) -> list[Item] | None:
+            return None if items is None else [items[i] for i in indices]
+
         moved = {PAGE: PAGE} | {old: new for new, old in enumerate(indices)}
         kept = [
             position
@@ -84,8 +95,10 @@ class Table:
         return replace(
             self,
             columns=[self.columns[i] for i in indices],
-            headers=None if self.headers is None else [self.headers[i] for i in indices],
-            links=None if self.links is None else [self.links[i] for i in indices],
+            headers=selected(self.headers),
+            links=selected(self.links),
+            declared_types=selected(self.declared_types),
+            comments=selected(self.comments),
             types={moved[i]: labels for i, labels in self.types.items() if i in moved},
             possible_types={
                 moved[i]: labels for i, labels in self.possible_types.items() if i in moved
@@ -99,3 +112,21 @@ class Table:
                 (moved[a], moved[b]) for a, b in self.unrelated if a in moved and b in moved
             ],
         )
+
+
+MISSING_WORDS = frozenset(
+    {
+        *("", "-", "--", "---", "–", "—", "?", ".", "..", "...", "\\n"),
+        *("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "nil", "none", "null", "(null)"),
+        *("missing", "unknown", "not available", "(blank)", "<null>"),
+    }
+)
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING_WORDS
+
+
+def present_values(cells: Iterable[str]) -> list[str]:
+    """The trimmed cells that hold a value."""
+    return [cell for cell in map(str.strip, cells) if cell.lower() not in MISSING_WORDS]

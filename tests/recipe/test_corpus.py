@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from recipe import corpus
-from watchog.read.records import from_record, to_record, write_records
+from watchog.io.formats.records import from_record, to_record, write_records
 from watchog.table import Table
 
 

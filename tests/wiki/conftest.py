@@ -3,7 +3,7 @@ import json
 import pytest
 
 from watchog.cli.main import main
-from watchog.read import write_records
+from watchog.io import write_records
 from watchog.table import Context, Table
 
 

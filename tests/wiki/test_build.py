@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from watchog.read import read_tables, write_records
+from watchog.io import read_tables, write_records
 from watchog.table import Context
 from watchog.wiki import extract_facts
 
@@ -55,7 +55,7 @@ def test_build_leaves_a_folder_of_other_files_alone(wiki, source, graph, tmp_pat
 
 
 def test_a_model_trained_on_the_corpus_needs_no_graph(wiki, source, graph, films, tmp_path):
-    train = pytest.importorskip("watchog.learn.train").train
+    train = pytest.importorskip("watchog.training.train").train
     wiki("label", source, "--graph", graph, "--out", tmp_path / "labelled.jsonl")
     train(tmp_path / "labelled.jsonl", tmp_path / "model", start="none", epochs=4)
     facts = extract_facts(films.without_headers(), model=tmp_path / "model")

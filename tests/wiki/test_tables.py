@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from watchog.errors import WatchogError
-from watchog.read.html import parse_page
+from watchog.io.formats.html import parse_page
 from watchog.wiki import extract_tables, read_release
 from watchog.wiki.page import page_tables
 from watchog.wiki.wikitext import Renderer

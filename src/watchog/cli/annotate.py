@@ -10,9 +10,9 @@ from watchog.cli.console import (
     Sources,
     results_file,
 )
-from watchog.labels import read_corrections
+from watchog.io import read_tables
+from watchog.labels.files import read_corrections
 from watchog.model.annotator import Annotator
-from watchog.read import read_tables
 from watchog.report.annotations import Format, write_annotations
 
 _FORMAT_OF_SUFFIX: dict[str, Format] = {

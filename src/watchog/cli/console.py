@@ -11,8 +11,8 @@ from typing import Annotated, TextIO
 from cyclopts import Parameter
 
 from watchog.errors import WatchogError
+from watchog.io.options import ReadOptions
 from watchog.output import replacing
-from watchog.read.options import ReadOptions
 from watchog.report.plain import for_terminal
 
 Reading = Annotated[ReadOptions | None, Parameter(name="*", group="Reading")]

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from watchog import converting
+from watchog import conversion
 from watchog.cli.console import Failures, Overwrite
 
 logger = logging.getLogger(__name__)
@@ -14,7 +14,7 @@ def convert(
     sources: list[str],
     /,
     *,
-    format: Annotated[converting.Format, Parameter(name="--from")],
+    format: Annotated[conversion.Format, Parameter(name="--from")],
     out: Path,
     tables: Path | None = None,
     separator: str | None = None,
@@ -36,7 +36,7 @@ def convert(
         For doduo, what joins a column's cells. By default ';' if most columns hold one, or a space.
     """
     failures = Failures()
-    count = converting.convert(
+    count = conversion.convert(
         sources,
         out,
         format=format,

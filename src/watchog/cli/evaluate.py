@@ -2,10 +2,10 @@ import json
 from dataclasses import asdict
 from typing import Literal
 
-from watchog import evaluation
 from watchog.cli.console import Model, NoHeaders, OutFile, Overwrite, results_file
 from watchog.report.grid import print_grids, write_page
 from watchog.report.scores import score_grids
+from watchog.training import evaluation
 
 
 def evaluate(

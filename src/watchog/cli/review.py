@@ -36,10 +36,10 @@ def review(
         Review a sample of the files where they have more columns than this.
     """
     with needs_extra("review"):
-        from watchog import reviewing
+        from watchog.review import review as serve_review
 
     failures = Failures()
-    reviewing.review(
+    serve_review(
         sources,
         labels,
         model=model,

@@ -4,13 +4,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from watchog import scanning
+import watchog
+from watchog.catalogue import PAGE_FILE
 from watchog.cli.console import Failures, Model, NoHeaders, Reading
 from watchog.report.plain import for_terminal
-from watchog.scanning.catalogue import PAGE_FILE
-from watchog.scanning.folder import ERRORS
-from watchog.scanning.progress import Progress
-from watchog.scanning.run import DEFAULT_TIMEOUT, EngineName
+from watchog.scan import Summary
+from watchog.scan.folder import ERRORS
+from watchog.scan.progress import Progress
+from watchog.scan.run import DEFAULT_TIMEOUT, EngineName
 
 _SHOWN_ERRORS = 20
 
@@ -58,7 +59,7 @@ def scan(
         Drop earlier results for sources that this scan does not name, or cannot reach.
     """
     with Progress() as progress:
-        summary = scanning.scan(
+        summary = watchog.scan(
             sources,
             out,
             model=model,
@@ -80,7 +81,7 @@ def scan(
     return 1 if summary.errors else 0
 
 
-def _describe(summary: scanning.Summary, out: Path) -> list[str]:
+def _describe(summary: Summary, out: Path) -> list[str]:
     counts = {name: getattr(summary, name) for name in ("scanned", "unchanged", "dropped")}
     lines = [", ".join(f"{count:,} {name}" for name, count in counts.items()) + "."]
     if summary.unreachable:

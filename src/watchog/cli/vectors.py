@@ -17,7 +17,7 @@ from watchog.cli.console import (
     results_file,
 )
 from watchog.errors import UsageError
-from watchog.output import refuse_to_overwrite
+from watchog.output import check_destination
 from watchog.report.grid import print_grids
 from watchog.vectors.embedder import TableVectors
 from watchog.vectors.index_file import SUFFIX
@@ -64,7 +64,7 @@ def embed(
     failures, headers = Failures(), not no_headers
     format = format or _FORMAT_OF_SUFFIX.get(out.suffix if out else "", "json")
     if out is not None:
-        refuse_to_overwrite(out, overwrite)
+        check_destination(out, overwrite)
     elif format != "json":
         raise UsageError(f"--format {format} needs --out.")
     if out and format == "index":

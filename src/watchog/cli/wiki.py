@@ -11,7 +11,7 @@ from cyclopts import App, Parameter
 from watchog import wiki
 from watchog.cli.console import Failures, Overwrite
 from watchog.errors import UsageError, WatchogError
-from watchog.read import write_records
+from watchog.io import write_records
 from watchog.report.grid import Grid, print_grids
 from watchog.wiki import verdicts as judging
 from watchog.wiki.streams import read_whole

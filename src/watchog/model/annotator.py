@@ -1,6 +1,8 @@
 """A loaded model that annotates tables."""
 
+import os
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -8,19 +10,19 @@ from typing import Self
 import numpy as np
 
 from watchog.annotation import Annotation, Candidate, ColumnAnnotation, RelationAnnotation
-from watchog.cells import is_missing
 from watchog.errors import UsageError
+from watchog.io import ReadOptions, read_tables
 from watchog.model.arrays import Bools
 from watchog.model.folder import ModelFolder
 from watchog.model.layout import in_batches
 from watchog.model.pairs import candidate_pairs
 from watchog.model.scorer import Encoded, Scorer
-from watchog.model.threads import map_in_order
-from watchog.read import ReadOptions, read_tables
-from watchog.table import PAGE, Table
+from watchog.table import PAGE, Table, is_missing
 
 N_CANDIDATES = 3
 _DECIMALS = 4
+_MOST_THREADS = 3
+"""About a third of the work holds the interpreter's lock, so more would only wait for it."""
 
 
 class Annotator:
@@ -52,14 +54,18 @@ class Annotator:
     ) -> Iterator[Annotation]:
         """Annotate tables in order. With `headers=False`, the model does not see their headers."""
         work = partial(self._annotate_batch, headers=headers)
-        for annotations in map_in_order(work, in_batches(tables), self._threads):
-            yield from annotations
+        threads = min(self._threads or os.process_cpu_count() or 1, _MOST_THREADS)
+        with ThreadPoolExecutor(threads) as pool:
+            for annotations in pool.map(work, in_batches(tables), buffersize=threads):
+                yield from annotations
 
     def _annotate_batch(self, tables: list[Table], *, headers: bool) -> list[Annotation]:
         encoded = self.scorer.encode(tables if headers else [t.without_headers() for t in tables])
         has_values = np.array([flag for table in tables for flag in _has_values(table)])
         columns = self._columns(tables, encoded, has_values)
-        return list(map(Annotation, tables, columns, self._relations(encoded, has_values)))
+        return list(
+            map(Annotation, tables, columns, self._relations(encoded, has_values), strict=True)
+        )
 
     def _columns(
         self, tables: list[Table], encoded: Encoded, has_values: Bools

@@ -1,7 +1,7 @@
 """The model folder: `model.json`, and the weight and graph files that it lists. Never a pickle."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from watchog.errors import UsageError, WatchogError
 from watchog.model.second_look import SecondLook
 from watchog.model.task import Calibration, Label, Task
-from watchog.output import refuse_to_overwrite, replacing
+from watchog.output import check_destination, is_empty_folder, replacing_folder
 from watchog.table import TASKS
 
 FORMAT_VERSION = 2
 BUILT_IN = Path(__file__).parent.parent / "builtin"
 MANIFEST = "model.json"
+CARD = "README.md"
 WEIGHTS = "weights.safetensors"
 _COMPANION = "companion-"
 
@@ -118,21 +119,25 @@ class ModelFolder:
             "facts": self.facts,
             "tasks": {name: asdict(task) for name, task in self.tasks.items()},
         }
-        check_destination(path, overwrite)
-        with replacing(path, overwrite=overwrite) as draft:
-            draft.mkdir()
+        with replacing_folder(path, own=check_model_destination(path, overwrite)) as draft:
             for name, content in self.files.items():
                 (draft / name).write_bytes(content)
             (draft / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
-            (draft / "README.md").write_text(card, "utf-8", "backslashreplace")
+            (draft / CARD).write_text(card, "utf-8", "backslashreplace")
 
 
-def check_destination(path: Path, overwrite: bool) -> None:
-    """Even when asked to overwrite, replace only a model: a slip must not cost a data folder."""
-    is_model = (path / MANIFEST).is_file()
-    if path.is_file() or (path.is_dir() and any(path.iterdir()) and not is_model):
+def check_model_destination(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> list[str]:
+    """The files at `path` that a new model may replace: those of an earlier one, and no others."""
+    try:
+        manifest = json.loads((path / MANIFEST).read_bytes())
+        is_model = manifest.keys() >= {"format_version", "encoder", "tasks"}
+        own = [MANIFEST, CARD, *(Path(name).name for name in manifest["files"])] * is_model
+    except OSError, ValueError, KeyError, TypeError, AttributeError:
+        own = []
+    if not own and path.exists() and not is_empty_folder(path):
         raise UsageError(f"{path} exists and is not a model folder: choose another path.")
-    refuse_to_overwrite(path, overwrite)
+    check_destination(path, overwrite, inputs)
+    return own
 
 
 def _parse_task(task: dict[str, Any]) -> Task:

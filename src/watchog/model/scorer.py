@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from watchog.model import wide
 from watchog.model.arrays import Floats, Ints
 from watchog.model.embedding import QuantisedTable
-from watchog.model.fast import FastEncoder
+from watchog.model.encoders.fast import FastEncoder
 from watchog.model.features.bags import Bags
 from watchog.model.folder import ModelFolder
 from watchog.model.graph import Graph
@@ -28,7 +28,7 @@ class Encoded:
     """Each row's pooled evidence, for each task that has a wide part."""
     bags: Bags | None
     """Each row's features for the wide part, from an encoder that has them."""
-    companions: Sequence["Encoded"] = ()
+    companions: Sequence[Encoded] = ()
 
 
 class Scorer:
@@ -111,6 +111,6 @@ def _load_encoder(
     if folder.encoder["kind"] == "fast":
         return FastEncoder(folder, tensors, threads)
     # Importing the tokeniser would slow every start of the fast encoder.
-    from watchog.model.transformer import TransformerEncoder
+    from watchog.model.encoders.transformer import TransformerEncoder
 
     return TransformerEncoder(folder, threads)

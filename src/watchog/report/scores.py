@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from watchog.evaluation.scores import Scores
 from watchog.report.grid import Grid
+from watchog.training.evaluation.scores import Scores
 
 
 def score_grids(evaluation: Mapping[str, Scores]) -> Iterator[Grid]:

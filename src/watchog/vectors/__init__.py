@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from watchog.errors import UsageError, WatchogError
-from watchog.read import ReadOptions, read_tables
-from watchog.read.failures import OnError
+from watchog.errors import OnError, UsageError, WatchogError
+from watchog.io import ReadOptions, read_tables
 from watchog.vectors.embedder import Embedder, TableVectors
 from watchog.vectors.index import ColumnIndex
 from watchog.vectors.index_file import is_index_file

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from usearch.index import Index
 
 
-def graph_class() -> "type[Index]":
+def graph_class() -> type[Index]:
     with needs_extra("vectors"):
         from usearch.index import Index
     return Index

@@ -10,11 +10,10 @@ from zlib import crc32
 
 import numpy as np
 
-from watchog.errors import WatchogError
+from watchog.errors import OnError, WatchogError
+from watchog.io import ReadOptions, read_tables
 from watchog.model.arrays import Floats, Ints, offsets_of, owners_of, unit_rows
 from watchog.model.embedding import QuantisedTable
-from watchog.read import ReadOptions, read_tables
-from watchog.read.failures import OnError
 from watchog.table import Table
 from watchog.vectors.embedder import Embedder
 from watchog.vectors.graph import graph_class
@@ -38,7 +37,7 @@ class Neighbours(NamedTuple):
 class ColumnIndex:
     """The columns of a collection, ready for `similar` and `suggest_columns`."""
 
-    def __init__(self, embedder: Embedder, tables: list[Entry], graph: "Index") -> None:
+    def __init__(self, embedder: Embedder, tables: list[Entry], graph: Index) -> None:
         self.embedder, self.tables, self._graph = embedder, tables, graph
         widths = np.array([table.width for table in tables])
         self.starts = offsets_of(widths)

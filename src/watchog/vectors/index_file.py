@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
+from watchog.errors import Unreadable, reporting
 from watchog.model.folder import ModelFolder
 from watchog.output import replacing
-from watchog.read.failures import Unreadable, reporting
 from watchog.vectors.graph import graph_class
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class IndexFile:
     headers: bool
     """Whether the model saw the headers."""
     tables: list[Entry]
-    graph: "Index"
+    graph: Index
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -80,6 +80,6 @@ def is_index_file(source: object) -> bool:
     try:
         with zipfile.ZipFile(source) as archive:
             return _MANIFEST in archive.namelist()
-    except (zipfile.BadZipFile, OSError):
+    except zipfile.BadZipFile, OSError:
         # One that is cut short has no list of members, and should be reported as an index.
         return Path(source).suffix == SUFFIX

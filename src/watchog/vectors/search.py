@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from watchog.cells import is_missing
 from watchog.model.arrays import Floats
+from watchog.table import is_missing
 from watchog.vectors.embedder import TableVectors, header_at
 from watchog.vectors.index import ColumnIndex, Neighbours
 

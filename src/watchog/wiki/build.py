@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
+from watchog.errors import OnError
+from watchog.io import write_records
 from watchog.output import replacing
-from watchog.read import write_records
-from watchog.read.failures import OnError
 from watchog.table import Table
 from watchog.wiki.card import write_card
 from watchog.wiki.fact_files import write_facts

@@ -10,9 +10,8 @@ from typing import Any
 
 import duckdb
 
-from watchog.errors import WatchogError
-from watchog.read.failures import first_line
-from watchog.read.records import parse_records, to_record
+from watchog.errors import WatchogError, first_line
+from watchog.io.formats.records import parse_records, to_record
 from watchog.table import Table
 
 MEMORY_LIMIT = "2GB"

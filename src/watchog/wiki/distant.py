@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from watchog.cells import is_missing
-from watchog.table import PAGE, Relation, Table
+from watchog.table import PAGE, Relation, Table, is_missing
 from watchog.wiki.graph import Graph
 from watchog.wiki.profile import Findings, Profile, Support
 from watchog.wiki.titles import normal_title

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from watchog.read import limits
-from watchog.read.failures import OnError, Unreadable, first_line
+from watchog.errors import OnError, Unreadable, first_line
+from watchog.io import limits
 from watchog.wiki.streams import read_stream, report
 
 

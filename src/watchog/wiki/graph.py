@@ -10,8 +10,7 @@ from logging import getLogger
 
 import duckdb
 
-from watchog.errors import UsageError
-from watchog.read.failures import OnError, first_line
+from watchog.errors import OnError, UsageError, first_line
 from watchog.wiki.countries import country_names
 from watchog.wiki.database import Database, scratch_database
 from watchog.wiki.rules import Rules, compiled

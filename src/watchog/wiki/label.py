@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import combinations
 from logging import getLogger
 
-from watchog.read.failures import OnError
+from watchog.errors import OnError
 from watchog.table import PAGE, Table
 from watchog.wiki.candidates import Candidate, propose
 from watchog.wiki.distant import Consultation

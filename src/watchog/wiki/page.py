@@ -5,9 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 
-from watchog.read.failures import OnError, reporting
-from watchog.read.finder.header import is_header, merge_levels
-from watchog.read.html import Cell, Element, is_banner, is_header_row, table_grid, visible_content
+from watchog.errors import OnError, reporting
+from watchog.io.finder.header import is_header, merge_levels
+from watchog.io.formats.html import (
+    Cell,
+    Element,
+    is_banner,
+    is_header_row,
+    table_grid,
+    visible_content,
+)
 from watchog.table import Context, Table
 from watchog.wiki.titles import is_article, title_in_url
 

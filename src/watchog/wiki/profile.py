@@ -7,8 +7,7 @@ from functools import cached_property, lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
-from watchog.cells import present_values
-from watchog.table import PAGE, Relation, Table
+from watchog.table import PAGE, Relation, Table, present_values
 from watchog.wiki.rules import Rules, compiled
 
 INTRO_CHARACTERS = 400

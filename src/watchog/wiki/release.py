@@ -9,9 +9,9 @@ from typing import Any
 
 import ijson
 
-from watchog.read import limits
-from watchog.read.failures import OnError, Unreadable, first_line
-from watchog.read.finder.header import merge_levels
+from watchog.errors import OnError, Unreadable, first_line
+from watchog.io import limits
+from watchog.io.finder.header import merge_levels
 from watchog.table import PAGE, Context, Relation, Table
 from watchog.wiki.rule_files import load_rules
 from watchog.wiki.streams import StrPath, read_stream, report

@@ -70,7 +70,7 @@ def _check_document(document: dict[str, Any]) -> None:
             )
 
 
-def _build(cls: type[T], label: str, entry: Any, terms: dict[str, str], /, **given: str) -> T:
+def _build[T](cls: type[T], label: str, entry: Any, terms: dict[str, str], /, **given: str) -> T:
     if not isinstance(entry, dict):
         raise ValueError(f"'{label}' must be a table")
     values: dict[str, Any] = dict(given)

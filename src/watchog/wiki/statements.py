@@ -14,8 +14,7 @@ from typing import Any
 
 import pyoxigraph
 
-from watchog.errors import UsageError
-from watchog.read.failures import OnError
+from watchog.errors import OnError, UsageError
 from watchog.wiki.rules import Rules
 from watchog.wiki.streams import format_suffix, numbered_lines, report
 from watchog.wiki.titles import normal_title, title_in_url

@@ -7,9 +7,8 @@ from logging import getLogger
 from pathlib import Path
 from typing import Any
 
-from watchog.errors import UsageError, WatchogError
-from watchog.output import refuse_to_overwrite, replacing
-from watchog.read.failures import OnError
+from watchog.errors import OnError, UsageError, WatchogError
+from watchog.output import check_destination, replacing
 from watchog.wiki.streams import report
 
 logger = getLogger(__name__)
@@ -27,7 +26,7 @@ class Steps:
         if self._manifest.exists():
             self._done = _read_manifest(self._manifest)
         else:
-            refuse_to_overwrite(folder, overwrite)
+            check_destination(folder, overwrite)
             self._save()
 
     @property
@@ -87,7 +86,7 @@ def _stamp(path: Path) -> tuple[object, ...]:
 def _read_manifest(path: Path) -> dict[str, dict[str, Any]]:
     try:
         manifest = json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         manifest = None
     match manifest:
         case {"version": int(version), "steps": dict(steps)} if version <= STEPS_VERSION:

@@ -9,16 +9,15 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-from watchog.errors import WatchogError
-from watchog.read import ReadOptions, limits, read_tables
-from watchog.read.failures import OnError, Unreadable, reporting
+from watchog.errors import OnError, Unreadable, WatchogError, reporting
+from watchog.io import ReadOptions, limits, read_tables
 from watchog.table import Table
 
 StrPath = str | Path
 T = TypeVar("T")
 
 
-def read_stream(
+def read_stream[T](
     path: Path, split: Callable[[io.BufferedIOBase], Iterable[T]], on_error: OnError
 ) -> Iterator[T]:
     """The parts that `split` finds in a file. Where it fails, the failure goes to `on_error`."""

@@ -8,11 +8,10 @@ from logging import getLogger
 from pathlib import Path
 from typing import TextIO
 
-from watchog.errors import UsageError
-from watchog.read import limits
-from watchog.read.failures import OnError, Unreadable, reporting
-from watchog.read.html import parse_page
-from watchog.read.records import from_record
+from watchog.errors import OnError, Unreadable, UsageError, reporting
+from watchog.io import limits
+from watchog.io.formats.html import parse_page
+from watchog.io.formats.records import from_record
 from watchog.table import Table
 from watchog.wiki.database import scratch_database
 from watchog.wiki.dump import read_dump
@@ -122,7 +121,7 @@ class SourceReader:
         for number, line in numbered_lines(path, self._on_error):
             try:
                 record = json.loads(line)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 record = None
             match record:
                 case {"name": str(title), "article_body": {"html": str(html)}} | {

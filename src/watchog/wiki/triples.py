@@ -6,9 +6,8 @@ from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
 
-from watchog.cells import is_missing
-from watchog.read.failures import OnError
-from watchog.table import PAGE, Relation, Table
+from watchog.errors import OnError
+from watchog.table import PAGE, Relation, Table, is_missing
 from watchog.wiki.distant import Consultation
 from watchog.wiki.filter import WORD
 from watchog.wiki.graph import open_graph

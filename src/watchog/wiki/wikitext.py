@@ -9,7 +9,7 @@ from typing import Any
 import mwparserfromhell
 from mwparserfromhell import nodes
 
-from watchog.read.failures import OnError, Unreadable, reporting
+from watchog.errors import OnError, Unreadable, reporting
 from watchog.wiki.templates import Arguments, link, render_template
 
 PARAGRAPH_SOURCE_CHARACTERS = 30_000

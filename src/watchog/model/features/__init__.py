@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from watchog.cells import present_values
 from watchog.model.arrays import Ints
 from watchog.model.features import tokens
 from watchog.model.features.bags import ID_BITS, Bags, count_features
@@ -18,7 +17,7 @@ from watchog.model.features.numbers import find_numbers, separators
 from watchog.model.features.statistics import column_statistics
 from watchog.model.features.tokens import Tokens
 from watchog.model.layout import Layout
-from watchog.table import PAGE, Table
+from watchog.table import PAGE, Table, present_values
 
 # The kinds of bag. The deep part reads the first six, and the wide part all but the first two.
 KNOWN_WORDS, KNOWN_HEADER_WORDS, NGRAMS, WORDS, SHAPES, HEADER, NEIGHBOURS, TABLE = range(8)

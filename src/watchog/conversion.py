@@ -1,0 +1,71 @@
+"""The files of published benchmarks, as tables in the record format."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Literal, get_args
+
+from watchog.errors import OnError, UsageError, WatchogError, reporting
+from watchog.io import expand_sources, write_records
+from watchog.io.benchmarks import ground_truth, sato, turl
+from watchog.output import check_destination
+from watchog.table import Table
+
+Format = Literal[
+    "sato", "doduo", "turl-types", "turl-relations", "turl-corpus", "semtab", "sotab", "macdonald"
+]
+
+
+def convert(
+    sources: str | Path | Iterable[str | Path],
+    out: str | Path,
+    *,
+    format: Format,
+    tables: str | Path | None = None,
+    separator: str | None = None,
+    overwrite: bool = False,
+    on_error: OnError = None,
+) -> int:
+    """Write a benchmark's files to the record file `out`, and return the number of tables.
+
+    `tables` is the folder of a SemTab or SOTAB ground truth's tables. `separator` is what joins
+    the cells in a Doduo file. A file or table that cannot be converted raises `WatchogError`,
+    unless `on_error` is given: then the error is passed to it, and the rest is still written.
+    """
+    if format not in get_args(Format):
+        raise UsageError(f"There is no format {format!r}: use {', '.join(get_args(Format))}.")
+    if tables is not None and format not in ("semtab", "sotab"):
+        raise UsageError("--tables is only for semtab and sotab.")
+    if separator is not None and (format != "doduo" or not separator):
+        raise UsageError("--separator is only for doduo, and cannot be empty.")
+    check_destination(Path(out), overwrite)
+    named = [sources] if isinstance(sources, str | Path) else sources
+    paths = [Path(path) for path in expand_sources(named, on_error=on_error)]
+    if format in ("semtab", "sotab"):
+        converted = ground_truth.read_labelled_tables(format, paths, tables, on_error)
+    else:
+        converted = (t for path in paths for t in _read(path, format, separator, on_error))
+    # A wrong format fails on every table, and must not replace a good file with an empty one.
+    first = next(converted, None)
+    if first is None:
+        raise WatchogError(f"No table could be read as {format}, so {out} was not written.")
+    return write_records(chain([first], converted), out, overwrite=overwrite)
+
+
+def _read(path: Path, format_: Format, separator: str | None, on_error: OnError) -> Iterator[Table]:
+    with reporting(str(path), on_error):
+        match format_:
+            case "sato":
+                yield sato.read_raw(path)
+            case "doduo":
+                yield from sato.read_doduo(path, separator)
+            case "turl-types":
+                yield from turl.read_types(path, on_error)
+            case "turl-relations":
+                yield from turl.read_relations(path, on_error)
+            case "turl-corpus":
+                yield from turl.read_corpus(path, on_error)
+            case "macdonald":
+                from watchog.wiki.release import read_release
+
+                yield from read_release(path, on_error=on_error)

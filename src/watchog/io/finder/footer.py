@@ -1,0 +1,97 @@
+"""Finding where a table ends."""
+
+from itertools import pairwise
+
+from watchog.io.finder.kinds import Column, is_marked_as_note, is_name, n_filled, typical_fill
+from watchog.io.sampling import Row
+
+_LONGEST_VALUE_WORDS = 5
+
+
+def find_end(rows: list[Row], columns: list[Column]) -> int:
+    """The index at which notes start in a table's last rows, which are trimmed. Totals are data."""
+    typical = typical_fill(rows)
+    start = len(rows)
+    while start and _may_be_note(rows[start - 1], columns, typical):
+        start -= 1
+    gaps = sum(any(above) and not any(row) for above, row in pairwise(rows[:start]))
+    is_double_spaced = gaps > max(1, start / 4)
+    is_dense = all(column.is_full for column in columns if column.values)
+    after_gap = False
+    for index in range(start, len(rows)):
+        row = rows[index]
+        if not any(row):
+            after_gap = index > 0 and not is_double_spaced
+            continue
+        is_sparse = n_filled(row) < typical
+        if _is_marked(row, columns) and (is_sparse or after_gap or _clashes(row, columns)):
+            return index
+        if after_gap and (is_sparse or _clashes(row, columns)):
+            return index
+        if is_sparse and _clashes(row, columns):
+            # Where every record is complete, the sparse rows before this one are notes too.
+            return start if is_dense else index
+        if is_sparse and _is_prose(row, columns):
+            return index
+    return len(rows)
+
+
+def find_next_table(rows: list[Row], repeats: list[Row], columns: list[Column]) -> int | None:
+    """The index of the header of a different table, set below this one after a blank row."""
+    after_gap = after_title = False
+    for index, (row, below) in enumerate(pairwise(rows)):
+        if n_filled(row) < 2:
+            after_gap |= index > 0 and not any(row)
+            after_title |= after_gap and any(row)
+            continue
+        names = list(filter(None, row))
+        if after_gap and names not in repeats and _heads(row, below):
+            n_clashes = sum(map(Column.clashes, columns, row, strict=False))
+            is_reshaped = _extent(row) == _extent(below) != len(columns)
+            # One word among numbers may be only a record's.
+            if n_clashes + after_title + is_reshaped + _clashes(below, columns) > 1:
+                return index
+        after_gap = after_title = False
+    return None
+
+
+def _heads(row: Row, below: Row) -> bool:
+    are_distinct_names = all(map(is_name, row)) and len({"", *row}) == n_filled(row) + 1
+    are_values = not all(map(is_name, below)) and n_filled(row) >= n_filled(below) > 1
+    return are_distinct_names and are_values
+
+
+def _may_be_note(row: Row, columns: list[Column], typical: int) -> bool:
+    fitting = list(map(Column.fits, columns, row, strict=False))
+    is_numbered_note = n_filled(row) == 2 < typical and fitting[:1] == [True] and sum(fitting) == 1
+    if is_numbered_note and (_clashes(row, columns) or _is_prose(row, columns)):
+        return True
+    if any(fitting):
+        return _is_marked(row, columns) and n_filled(row) <= min(2, typical / 2)
+    is_sparse = n_filled(row) <= max(1, typical / 2)
+    return is_sparse or (
+        n_filled(row) == 2 and (_clashes(row, columns) or _is_marked(row, columns))
+    )
+
+
+def _is_marked(row: Row, columns: list[Column]) -> bool:
+    """Whether a row starts as a note does, and the table's own values do not."""
+    values = columns[0].values if row[0] else []
+    return is_marked_as_note(row) and not any(is_marked_as_note([value]) for value in values)
+
+
+def _clashes(row: Row, columns: list[Column]) -> bool:
+    return any(map(Column.clashes, columns, row, strict=False))
+
+
+def _is_prose(row: Row, columns: list[Column]) -> bool:
+    """Whether a cell is a sentence, in a column of much shorter values."""
+    return any(
+        cell.count(" ") >= _LONGEST_VALUE_WORDS
+        and len(cell) > 2 * max(map(len, column.values), default=len(cell))
+        for cell, column in zip(row, columns, strict=False)
+    )
+
+
+def _extent(row: Row) -> int:
+    return max((index + 1 for index, cell in enumerate(row) if cell), default=0)

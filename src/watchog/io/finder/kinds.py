@@ -1,0 +1,126 @@
+"""Coarse kinds of cell. Names and notes give themselves away by not being of their column's."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
+from statistics import median_low
+
+from watchog.io.sampling import Row
+from watchog.table import is_missing
+
+MISSING, TEXT, NUMBER = "missing", "text", "number"
+
+_KINDS = re.compile(
+    r"""(?P<date>(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?)([ T]\d.*)?)
+    |(?P<number>[-+−<>~(]?\ ?[$€£¥₹]?\ ?-?[.,]?\d[\d.,'’\s]*(e[-+]?\d+)?\ ?[%$€£*)]?)
+    |(?P<flag>true|false|yes|no)
+    |(?P<email>[^@\s]+@[^@\s.]+\.\S+)
+    |(?P<url>(https?://|www\.)\S+)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_DIGITS, _WORDS = re.compile(r"\d+"), re.compile(r"[^\W\d]+( [^\W\d]+)*")
+_HASH = re.compile(r"[\da-f-]{16,}", re.IGNORECASE)
+_YEAR = re.compile(r"(1[89]|2[01])\d\d")
+_NOTE = re.compile(
+    r"#.|\*|†|©|//|\(\w\) |\[\w\] |(sources?|notes?|quellen?|fuente|fonte|copyright)\b(?!_)"
+    r"|\(\d+ rows?|[^:\d]+:( |$)",
+    re.IGNORECASE,
+)
+_PROFILED_ROWS = 20
+_ROWS_BEFORE_GAP = 3
+_LONGEST_TYPED = 100
+
+
+def kind_of(cell: str) -> str:
+    """A named kind, or for other cells with digits their shape: A-9 for both X-1 and AB-12."""
+    return _kind_of_start(cell[:_LONGEST_TYPED])
+
+
+@lru_cache(maxsize=4096)
+def _kind_of_start(cell: str) -> str:
+    if is_missing(cell):
+        return MISSING
+    if match := _KINDS.fullmatch(cell):
+        return str(match.lastgroup)
+    if not _DIGITS.search(cell):
+        return TEXT
+    return "hash" if _HASH.fullmatch(cell) else _DIGITS.sub("9", _WORDS.sub("A", cell))
+
+
+def is_year(cell: str) -> bool:
+    return bool(_YEAR.fullmatch(cell))
+
+
+def is_name(cell: str) -> bool:
+    """Whether a cell could name a column, going by the cell alone."""
+    return kind_of(cell) not in (NUMBER, "date", "email", "url", "hash") or is_year(cell)
+
+
+def n_filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def typical_fill(rows: Iterable[Row]) -> int:
+    """How many cells a record fills. Full rows count more, or long notes would outvote a table."""
+    counts = [count for count in map(n_filled, rows) for _ in range(min(count, 8))]
+    return median_low(counts or [0])
+
+
+def is_marked_as_note(row: Row) -> bool:
+    """Whether a row starts as comments, footnotes and `key: value` lines do."""
+    return bool(_NOTE.match(next(filter(None, row), "")))
+
+
+class Column:
+    """What one column holds in the first rows of a table."""
+
+    def __init__(self, cells: Sequence[str]) -> None:
+        self.is_full = bool(cells) and all(cells)
+        kinds = list(map(kind_of, cells))
+        self.values = [cell for cell, kind in zip(cells, kinds, strict=True) if kind != MISSING]
+        self.kinds = Counter(kinds)
+        del self.kinds[MISSING]
+
+    @cached_property
+    def is_typed(self) -> bool:
+        """Whether plain words would be out of place in it."""
+        return bool(self.values) and self.kinds[TEXT] <= 0.25 * len(self.values)
+
+    def fits(self, cell: str) -> bool:
+        """Whether a cell is more than words, and of a kind that is common here."""
+        kind = kind_of(cell)
+        return kind != TEXT and self.kinds[kind] > 0.2 * len(self.values)
+
+    def clashes(self, cell: str) -> bool:
+        """Whether a cell is out of place here."""
+        kind = kind_of(cell)
+        if kind == MISSING or not self.is_typed or self.fits(cell) or cell in self.values:
+            return False
+        return kind == TEXT or max(self.kinds.values()) >= 0.8 * len(self.values)
+
+
+def profile(rows: Iterable[Row], width: int) -> list[Column]:
+    """The first `width` columns, judged on the first rows that are not titles or notes."""
+    records: list[Row] = []
+    for row in rows:
+        if any(row):
+            records.append(row)
+        elif len(records) >= _ROWS_BEFORE_GAP:
+            break
+        if len(records) == _PROFILED_ROWS:
+            break
+    half = typical_fill(records) / 2
+    while len(records) > 1 and (
+        n_filled(records[-1]) <= half
+        or (_is_short_note(records[-1]) and not is_marked_as_note(records[0]))
+    ):
+        records.pop()
+    records = [row for row in records if n_filled(row) > 1] or records
+    padded = [row[:width] + [""] * (width - len(row)) for row in records]
+    columns = zip(*padded, strict=True) if padded else [()] * width
+    return list(map(Column, columns))
+
+
+def _is_short_note(row: Row) -> bool:
+    return n_filled(row) <= 2 and is_marked_as_note(row)

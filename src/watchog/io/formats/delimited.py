@@ -1,0 +1,96 @@
+"""CSV and TSV, with any separator."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+
+from watchog.errors import Unreadable
+from watchog.io import limits
+from watchog.io.finder import find_table
+from watchog.io.formats.dialects import Dialect, detect_dialect
+from watchog.io.options import ReadOptions
+from watchog.io.sampling import Row
+from watchog.io.text import LARGE_FILE_BYTES, open_text, read_lines, spread_blocks
+from watchog.table import Table
+
+_DIALECT_CHARACTERS = 1_000_000
+_HEAD_ROWS = 200
+_DOS_END_OF_FILE = "\x1a"
+_TEXT_FORMULA = re.compile(r'^="([^"]*)"$')
+_EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[\r\n]')
+
+
+def read_delimited(path: Path, name: str, encoding: str, options: ReadOptions) -> Table:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
+    with open_text(path, encoding) as file:
+        start = file.read(_DIALECT_CHARACTERS).removeprefix("\ufeff")
+        hint = _EXCEL_HINT.match(start)
+        dialect = detect_dialect(start, options.delimiter or (hint[1] if hint else None))
+        file.seek(0)
+        lines = read_lines(file)
+        first = next(lines, "").removeprefix("\ufeff")
+        rows = _parse_file(chain(["\n" if hint else first], lines), dialect)
+        if path.stat().st_size <= LARGE_FILE_BYTES or not options.sample_rows:
+            return _unwrap_text_formulas(find_table(name, rows, options))
+        head = list(islice(rows, _HEAD_ROWS + (options.header_row or 0)))
+    table = find_table(name, chain(head, _spread_rows(path, encoding, dialect, head)), options)
+    return replace(_unwrap_text_formulas(table), sampled=True, source_rows=None)
+
+
+def _unwrap_text_formulas(table: Table) -> Table:
+    """Exports write ="007" to keep Excel from dropping the zeros."""
+    for cells in table.columns:
+        if '="' in "".join(cells):
+            cells[:] = [_TEXT_FORMULA.sub(r"\1", cell) for cell in cells]
+    return table
+
+
+def _parse(lines: Iterable[str], dialect: Dialect) -> Iterator[Row]:
+    if dialect.delimiter == " ":
+        lines = (line.strip(" ") for line in lines)
+    return csv.reader(
+        lines,
+        delimiter=dialect.delimiter,
+        quotechar=dialect.quotechar,
+        quoting=csv.QUOTE_MINIMAL if dialect.quotechar else csv.QUOTE_NONE,
+        escapechar=dialect.escapechar,
+        skipinitialspace=True,
+    )
+
+
+def _parse_file(lines: Iterable[str], dialect: Dialect) -> Iterator[Row]:
+    # A quote that is never closed swallows the rest of the file, and so this last line too.
+    end = "\0end"
+    rows = _parse(chain(filter(_DOS_END_OF_FILE.__ne__, lines), [end]), dialect)
+    try:
+        row, number = next(rows), 1
+        for following in rows:
+            yield row
+            row, number = following, number + 1
+    except csv.Error as error:
+        raise Unreadable(
+            f"a cell passes the limit of {limits.CELL_CHARACTERS:,} characters, "
+            "or a quote is never closed"
+        ) from error
+    if row != [end]:
+        raise Unreadable(f"a quote in row {number} is never closed")
+
+
+def _spread_rows(path: Path, encoding: str, dialect: Dialect, head: list[Row]) -> Iterator[Row]:
+    width = Counter(map(len, head)).most_common(1)[0][0]
+    line_length = sum(len(row) + sum(map(len, row)) for row in head) // len(head)
+    for block in spread_blocks(path, encoding, line_length):
+        try:
+            rows = list(_parse(io.StringIO(block, newline=""), dialect))
+        except csv.Error:
+            continue
+        if dialect.quotechar and dialect.quotechar in block:
+            # A block may start or end inside a quoted cell. Rows read out of step are uneven.
+            triples = zip(rows, rows[1:], rows[2:], strict=False)
+            rows = [row for a, row, b in triples if len(a) == len(row) == len(b) == width]
+        yield from rows

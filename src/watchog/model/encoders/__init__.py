@@ -1,0 +1,1 @@
+"""Each kind of encoder at inference: tables to a vector for each column."""

@@ -1,0 +1,85 @@
+"""Tables as token sequences for a transformer: for each column a marker, then its cells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from watchog.model.arrays import Ints
+from watchog.model.layout import Layout
+from watchog.table import PAGE, Table, present_values
+
+MAX_TOKENS = 256
+WINDOW = 16
+"""The most rows in one sequence. A wider table becomes several sequences of neighbours."""
+_CHARACTERS_PER_TOKEN = 12
+
+
+@dataclass(frozen=True)
+class Sequenced:
+    """One window of a table."""
+
+    ids: Ints
+    pooling: NDArray[np.float32]
+    """For each row of the window, the weight of each token in its vector."""
+
+
+@dataclass(frozen=True)
+class Serialiser:
+    tokeniser: Tokenizer
+    marker: int
+    end: int
+    pooling: Literal["marker", "mean"]
+
+    @classmethod
+    def from_json(
+        cls, definition: str, marker: int, end: int, pooling: Literal["marker", "mean"]
+    ) -> Serialiser:
+        tokeniser = Tokenizer.from_str(definition)
+        tokeniser.no_padding()
+        tokeniser.no_truncation()
+        # A cell that holds "[CLS]" stays text.
+        tokeniser.encode_special_tokens = True
+        return cls(tokeniser, marker, end, pooling)
+
+    def __call__(self, tables: Sequence[Table]) -> list[Sequenced]:
+        """The windows, which cover the rows of the tables' layout in order."""
+        layout = Layout.of(tables)
+        texts = [text for table in tables for text in _texts(table)]
+        encodings = self.tokeniser.encode_batch_fast(texts, add_special_tokens=False)
+        return [
+            self._join([encodings[row].ids for row in rows], layout.column[rows[0]] == PAGE)
+            for rows in layout.windows(WINDOW)
+        ]
+
+    def _join(self, rows: list[list[int]], starts_with_page: bool) -> Sequenced:
+        # A page with no text takes no place, so a bare table reads as it does in the paper.
+        first = int(starts_with_page and not rows[0])
+        share = (MAX_TOKENS - 1) // max(len(rows) - first, 1)
+        ids: list[int] = []
+        pooling = np.zeros((len(rows), MAX_TOKENS), np.float32)
+        for row in range(first, len(rows)):
+            piece = [self.marker, *rows[row][: share - 1]]
+            width = len(piece) if self.pooling == "mean" else 1
+            pooling[row, len(ids) : len(ids) + width] = 1 / width
+            ids += piece
+        ids.append(self.end)
+        return Sequenced(np.array(ids), pooling[:, : len(ids)])
+
+
+def _texts(table: Table) -> list[str]:
+    context = table.context
+    titles = [context.page_title, context.section_title, context.caption]
+    page = [*titles, context.page_intro, context.section_text]
+    headers = table.headers or [""] * len(table.columns)
+    columns = [
+        [header and f"{header}:", *present_values(cells)]
+        for header, cells in zip(headers, table.columns, strict=True)
+    ]
+    limit = _CHARACTERS_PER_TOKEN * MAX_TOKENS // min(len(columns) or 1, WINDOW // 2)
+    texts = (" ".join(filter(None, parts))[:limit] for parts in [page, *columns])
+    # The tokeniser refuses lone surrogates.
+    return [text.encode(errors="replace").decode() for text in texts]

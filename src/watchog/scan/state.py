@@ -1,0 +1,189 @@
+"""What a scan knows, in one SQLite file. Every other file in its folder is made from this one."""
+
+import json
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from watchog.errors import WatchogError
+from watchog.scan.items import Item, Outcome, Result
+
+FORMAT_VERSION = 1
+PART_ITEMS = 1000
+"""An item's results always go to the same part, so that no moment finds them in two."""
+
+_PAGE_ITEMS = 1000
+
+# Names and messages are stored as JSON, since a file's name need not be valid Unicode.
+_SCHEMA = f"""
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE items (
+    id INTEGER PRIMARY KEY,
+    key TEXT NOT NULL UNIQUE,
+    item TEXT NOT NULL,
+    stamp TEXT,
+    is_done INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE results (
+    item INTEGER NOT NULL REFERENCES items ON DELETE CASCADE,
+    table_id TEXT NOT NULL,
+    line TEXT NOT NULL,
+    samples TEXT,
+    dialect TEXT
+);
+CREATE INDEX results_by_item ON results (item);
+CREATE TABLE errors (
+    item INTEGER PRIMARY KEY REFERENCES items ON DELETE CASCADE,
+    messages TEXT NOT NULL
+);
+CREATE TABLE parts (number INTEGER PRIMARY KEY, written_bytes INTEGER)
+"""
+
+
+class State:
+    """Changes last from `commit` on. Until `close`, no other process can open the file."""
+
+    def __init__(self, path: Path) -> None:
+        self._db = sqlite3.connect(path, timeout=0.5)
+        try:
+            self._prepare(path)
+        except BaseException:
+            self.close()
+            raise
+
+    def _prepare(self, path: Path) -> None:
+        # Sample values that are no longer wanted must not linger in free pages.
+        for pragma in ("locking_mode = EXCLUSIVE", "foreign_keys = ON", "secure_delete = ON"):
+            self._db.execute(f"PRAGMA {pragma}")
+        self._db.execute("BEGIN EXCLUSIVE")
+        version = self._value("PRAGMA user_version")
+        if version > FORMAT_VERSION:
+            raise WatchogError(
+                f"The scan in {path.parent} is from a newer Watchog (format {version}): "
+                "upgrade to use it."
+            )
+        if not version:
+            for statement in _SCHEMA.split(";"):
+                self._db.execute(statement)
+        self._db.execute("CREATE TEMP TABLE listed (key TEXT UNIQUE, item TEXT, stamp TEXT)")
+        self.commit()
+
+    def commit(self) -> None:
+        self._db.commit()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def fact(self, name: str) -> Any:
+        return json.loads(self._value("SELECT value FROM facts WHERE name = ?", name) or "null")
+
+    def set_fact(self, name: str, value: object) -> None:
+        self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
+
+    def take_listing(self, items: Iterable[Item], settings: str) -> int:
+        """Note what the sources hold now, and return how many items that is."""
+        rows = (
+            (json.dumps(x.key), json.dumps(x), x.stamp and ascii((settings, x.name, x.stamp)))
+            for x in items
+        )
+        count = self._db.executemany("INSERT OR IGNORE INTO listed VALUES (?, ?, ?)", rows).rowcount
+        self._db.execute(
+            """INSERT INTO items (key, item, stamp) SELECT * FROM listed WHERE true ORDER BY rowid
+            ON CONFLICT (key) DO UPDATE SET item = excluded.item, stamp = excluded.stamp,
+                is_done = is_done AND ifnull(stamp = excluded.stamp, false)
+            WHERE item != excluded.item OR ifnull(stamp != excluded.stamp, true)"""
+        )
+        return count
+
+    def unlisted(self) -> Iterator[Item]:
+        return self._items("key NOT IN (SELECT key FROM listed)")
+
+    def to_do(self) -> Iterator[Item]:
+        return self._items("NOT is_done AND key IN (SELECT key FROM listed)")
+
+    def count_to_do(self) -> int:
+        return int(
+            self._value("SELECT count(*) FROM items JOIN listed USING (key) WHERE NOT is_done")
+        )
+
+    def count_tables(self) -> int:
+        return int(self._value("SELECT count(*) FROM results"))
+
+    def redo_tables(self, is_stale: Callable[[str], bool]) -> None:
+        """Put back to do each item that holds a table whose id this picks."""
+        rows = self._db.execute("SELECT item, table_id FROM results")
+        stale = [(item,) for item, table_id in rows if is_stale(json.loads(table_id))]
+        self._db.executemany("UPDATE items SET is_done = 0 WHERE id = ?", stale)
+
+    def forget_samples(self) -> None:
+        self._db.execute("UPDATE results SET samples = NULL WHERE samples IS NOT NULL")
+
+    def drop(self, item: Item) -> None:
+        id_ = self._id(item.key)
+        self._db.execute("DELETE FROM items WHERE id = ?", (id_,))
+        self._note_change(id_)
+
+    def record(self, outcome: Outcome) -> None:
+        """An item that failed stays to do, so that the next scan tries it again."""
+        db, id_ = self._db, self._id(outcome.key)
+        db.execute("UPDATE items SET is_done = ? WHERE id = ?", (not outcome.errors, id_))
+        query = "SELECT * FROM results WHERE item = ? ORDER BY rowid"
+        old = db.execute(query, (id_,)).fetchall()
+        new = [(id_, json.dumps(result.id), *result[1:]) for result in outcome.results]
+        if not outcome.reached:
+            fresh = {row[1] for row in new}
+            new += [row for row in old if row[1] not in fresh]
+        if new != old:
+            db.execute("DELETE FROM results WHERE item = ?", (id_,))
+            db.executemany("INSERT INTO results VALUES (?, ?, ?, ?, ?)", new)
+            self._note_change(id_)
+        if outcome.errors:
+            db.execute("REPLACE INTO errors VALUES (?, ?)", (id_, json.dumps(outcome.errors)))
+        else:
+            db.execute("DELETE FROM errors WHERE item = ?", (id_,))
+
+    def results(self) -> Iterator[tuple[Item, Result]]:
+        query = """SELECT items.item, table_id, line, samples, dialect
+            FROM results JOIN items ON id = results.item ORDER BY results.item, results.rowid"""
+        for item, table_id, *rest in self._db.execute(query):
+            yield Item(*json.loads(item)), Result(json.loads(table_id), *rest)
+
+    def errors(self) -> Iterator[tuple[str, str]]:
+        """The name of each item that failed, with each of its messages."""
+        query = "SELECT items.item, messages FROM errors JOIN items ON id = errors.item ORDER BY id"
+        for item, messages in self._db.execute(query):
+            name = Item(*json.loads(item)).name
+            yield from ((name, message) for message in json.loads(messages))
+
+    def parts(self) -> dict[int, int | None]:
+        """The size of each part's file, or None where that file is out of date."""
+        return dict(self._db.execute("SELECT * FROM parts"))
+
+    def lines_of(self, part: int) -> Iterator[str]:
+        query = "SELECT line FROM results WHERE item >= ? AND item < ? ORDER BY item, rowid"
+        bounds = part * PART_ITEMS, (part + 1) * PART_ITEMS
+        return (line for (line,) in self._db.execute(query, bounds))
+
+    def note_written(self, part: int, size: int | None) -> None:
+        self._db.execute("REPLACE INTO parts VALUES (?, ?)", (part, size))
+
+    def _note_change(self, item_id: int) -> None:
+        self.note_written(item_id // PART_ITEMS, None)
+        self._db.execute("DELETE FROM facts WHERE name = 'catalogue'")
+
+    def _items(self, condition: str) -> Iterator[Item]:
+        """A page at a time, since the caller changes the table in between."""
+        query = f"SELECT id, item FROM items NOT INDEXED WHERE id > ? AND {condition} ORDER BY id"
+        last = 0
+        while page := self._db.execute(f"{query} LIMIT {_PAGE_ITEMS}", (last,)).fetchall():
+            last = page[-1][0]
+            yield from (Item(*json.loads(item)) for _, item in page)
+
+    def _id(self, key: str) -> int:
+        return int(self._value("SELECT id FROM items WHERE key = ?", json.dumps(key)))
+
+    def _value(self, query: str, *parameters: object) -> Any:
+        row = self._db.execute(query, parameters).fetchone()
+        return row and row[0]

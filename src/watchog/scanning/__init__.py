@@ -1,5 +1,0 @@
-"""Annotating a whole data lake into a folder that each later scan brings up to date."""
-
-from watchog.scanning.run import Summary, scan
-
-__all__ = ["Summary", "scan"]

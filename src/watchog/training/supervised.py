@@ -1,0 +1,115 @@
+"""Fine-tuning on labelled tables."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from random import Random
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from watchog.table import Table
+from watchog.training.loop import Objective
+from watchog.training.losses import multi_label_loss, partial_label_loss
+from watchog.training.networks.network import Batch, Network
+from watchog.training.processes import own_share
+from watchog.training.settings import TrainSettings
+from watchog.training.split import label_counts
+from watchog.training.validation import Validation, answers_of, calibrated
+from watchog.training.views import View, training_views
+
+# An epoch goes over a small data set as often as it takes to make this many steps of this size.
+_FEWEST_STEPS = 16
+_SMALLEST_BATCH = 4
+_MOST_CACHED_COLUMNS = 250_000
+
+
+class Supervised(Objective):
+    def __init__(
+        self,
+        name: str,
+        network: Network,
+        tables: Sequence[Table],
+        validation: Sequence[Table],
+        settings: TrainSettings,
+    ) -> None:
+        super().__init__()
+        self.name, self.network, self.tables, self.settings = name, network, tables, settings
+        self.n_rounds = settings.epochs
+        self.steps_per_round = max(math.ceil(len(tables) / settings.batch_size), _FEWEST_STEPS)
+        self.log_priors = _log_priors(tables, network)
+        self.validation = Validation.of(network, validation)
+        n_columns = sum(len(table.columns) for table in tables)
+        self._reuses_views = 0 < n_columns * settings.views <= _MOST_CACHED_COLUMNS
+        self._cache: dict[tuple[int, int], Batch] = {}
+
+    def batches(self, round_: int) -> Iterator[Batch]:
+        view = round_ % self.settings.views if self._reuses_views else round_
+        seed = self.settings.seed
+        parts = self._partition(Random(f"{seed} {view}"))
+        for part in Random(round_).sample(range(len(parts)), len(parts)):
+            batch = self._cache.get((view, part))
+            if batch is None:
+                views = [
+                    each
+                    for index, table in own_share(list(enumerate(parts[part])))
+                    for each in training_views(
+                        table, self.tables, self.settings, Random(f"{seed} {view} {part} {index}")
+                    )
+                ]
+                batch = self._prepare(views or [View(Table("", []))])
+            if self._reuses_views:
+                self._cache[view, part] = batch
+            yield batch
+
+    def forward(self, batch: Batch) -> Tensor:
+        """The deep and wide parts have a loss each: trained apart, they err differently."""
+        logits, vectors = self.network(batch)
+        # A process with no examples must still take part in the exchange of gradients.
+        total = next(self.network.heads.parameters()).sum() * 0
+        for name, examples in batch.examples.items():
+            targets = torch.as_tensor(examples.targets, device=logits[name][0].device)
+            loss = multi_label_loss if self.network.tasks[name].multi_label else partial_label_loss
+            adjustment = self.settings.balance * self.log_priors[name].to(targets)
+            for member in logits[name]:
+                total = total + loss(member + adjustment, targets).sum()
+            if name == "relations":
+                subjects, objects = logits["subjects"][0][:, targets[:, -1] == 0]
+                total = total + functional.softplus(objects - subjects).sum() / 4
+        if self.network.header_words is not None and batch.header_words is not None:
+            guessing = self.network.header_words(vectors, batch.header_words)
+            total = total + self.settings.header_weight * guessing
+        return total
+
+    def validation_loss(self) -> float | None:
+        answers = answers_of([self.validation])
+        losses = [calibrated(self.network.tasks[name], each)[1] for name, each in answers.items()]
+        return sum(losses) if losses else None
+
+    def _prepare(self, views: Sequence[View]) -> Batch:
+        batch = self.network.prepare([view.table for view in views])
+        words = self.network.header_words
+        if words is None or not self.settings.header_weight:
+            return batch
+        by_table = (["", *(hidden or [""] * len(table.columns))] for table, hidden in views)
+        return replace(batch, header_words=words.targets([x for each in by_table for x in each]))
+
+    def _partition(self, rng: Random) -> list[list[Table]]:
+        n_steps, n_tables = self.steps_per_round, len(self.tables)
+        n_passes = math.ceil(n_steps * min(_SMALLEST_BATCH, self.settings.batch_size) / n_tables)
+        order = [table for _ in range(n_passes) for table in rng.sample(self.tables, n_tables)]
+        return [order[part::n_steps] for part in range(n_steps)]
+
+
+def _log_priors(tables: Sequence[Table], network: Network) -> dict[str, Tensor]:
+    """Each label's log frequency relative to the average, and 0 for `other`.
+
+    Added to the logits in training alone, they make the model favour rare labels afterwards.
+    """
+    counts = label_counts(tables)
+    priors = {}
+    for name, task in network.tasks.items():
+        frequency = torch.tensor([counts[name, label] + 1.0 for label in task.names])
+        priors[name] = functional.pad((frequency / frequency.mean()).log(), (0, 1))
+    return priors

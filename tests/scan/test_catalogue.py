@@ -1,0 +1,147 @@
+"""The page in a real browser, the Parquet files in DuckDB, and schemas in their validators."""
+
+import json
+import shutil
+
+import duckdb
+import frictionless
+import pytest
+from csvw import CSVW
+from playwright.sync_api import expect, sync_playwright
+
+from watchog import read_tables
+from watchog.labels import Answer, LabelStore, Snapshot
+from watchog.scan import scan
+
+MARKUP = "</script><img src=x onerror=alert(1)><!--"
+
+
+@pytest.fixture
+def page():
+    chromium = shutil.which("chromium")
+    if chromium is None:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield browser.new_page()
+        browser.close()
+
+
+def label(lake, path, labels):
+    """People's answers, so that a test does not depend on what the model says."""
+    store = LabelStore(lake.path / "labels.db", create=True)
+    [table] = read_tables(path)
+    store.add([Answer(Snapshot.of(table), columns, name) for columns, name in labels.items()])
+    return store.path
+
+
+def test_the_page_searches_by_type_table_and_confidence(lake, page):
+    lake.fill(60)
+    staff = lake.add("staff.csv", lake.people.replace("joined", MARKUP))
+    labels = label(lake, staff, {(0,): "other", (1,): "email", (2,): "date", (0, 2): "hired"})
+    scan(lake.path, lake.out, labels=labels, samples=True)
+    requests, problems = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(error.message))
+    page.goto((lake.out / "catalogue.html").as_uri())
+    rows, count = page.locator("#found tbody tr"), page.locator("#count")
+
+    expect(count).to_have_text("123 columns in 61 tables")
+    expect(rows).to_have_count(100)
+    page.get_by_text("Show more").click()
+    expect(rows).to_have_count(123)
+
+    page.locator("[name=table]").fill("STAFF.csv")
+    expect(rows).to_have_count(3)
+    expect(rows.last).to_contain_text(MARKUP)
+    page.locator("[name=confidence]").fill("90")
+    expect(rows).to_have_count(2)
+    page.get_by_text("Clear").click()
+    page.locator("[name=type]").select_option("email")
+    expect(rows).to_have_count(1)
+    expect(rows).to_contain_text("maria.okafor@example.org")
+    page.get_by_text("Clear").click()
+    page.locator("[name=words]").fill("0007.csv city")
+    expect(count).to_have_text("1 column in 1 table")
+    page.locator("[name=words]").fill("staff.csv")
+
+    page.get_by_role("button", name="Personal data").click()
+    expect(rows.locator(".tag")).to_have_text(["email: email"])
+    rows.locator(".link").click()
+    expect(page.locator("#detail-columns")).to_contain_text("Set by a person")
+    expect(page.locator("#detail-relations")).to_contain_text("hired")
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Types").click()
+    expect(rows).to_have_count(3)
+    page.get_by_role("button", name="Tables").click()
+    expect(rows).to_have_count(1)
+
+    assert requests == [page.url]
+    assert not problems
+
+
+def test_cell_values_are_stored_only_while_they_are_asked_for(lake):
+    lake.add("people.csv")
+    scan(lake.path, lake.out, write_schemas=True)
+    assert b"Okafor" not in lake.stored_bytes()
+    scan(lake.path, lake.out, samples=True)
+    assert "Okafor" in (lake.out / "catalogue.html").read_text()
+    assert "Okafor" not in "".join(lake.lines())
+    shutil.rmtree(lake.path)
+    assert scan(lake.path, lake.out).tables == 1
+    assert b"Okafor" not in lake.stored_bytes()
+
+
+def test_the_parquet_files_answer_sql(lake):
+    header = 'a "b",\r\nc\\'
+    record = {"id": "odd", "headers": [header, "\0\ud800"], "columns": [["1"], ["2"]]}
+    lake.add("odd.jsonl", json.dumps(record))
+    staff = lake.add("staff.csv")
+    scan(lake.path, lake.out, labels=label(lake, staff, {(1,): "email", (0, 2): "hired"}))
+
+    def query(columns, name, condition):
+        return duckdb.sql(
+            f"SELECT {columns} FROM '{lake.out}/{name}.parquet' {condition}"
+        ).fetchall()
+
+    assert query("table_id, n_rows, n_columns", "tables", "") == [("odd", 1, 2), (str(staff), 4, 3)]
+    assert query("header", "columns", "WHERE table_id = 'odd'") == [(header,), ("\0\\ud800",)]
+    assert query("position, type, personal, confidence", "columns", "WHERE by_person") == [
+        (1, "email", True, 1.0)
+    ]
+    assert query("subject, object, relation", "relations", "WHERE by_person") == [(0, 2, "hired")]
+
+
+def test_the_validators_accept_each_file_with_its_schemas(lake, monkeypatch):
+    monkeypatch.chdir(lake.path.parent)
+    files = {
+        "people.csv": lake.people,
+        "odd names.csv": lake.people.replace("name,email,joined", "_full name,e-mail (%),Début"),
+        "bom.csv": "\ufeff" + lake.people.replace("\n", "\r\n"),
+        "semicolons.csv": lake.people.replace(",", ";").replace("Maria", "Zoé").encode("cp1252"),
+        "tabs.tsv": lake.people.replace(",", "\t"),
+        "titled.csv": "Members in 2022,,\n" + lake.people,
+    }
+    for name, content in files.items():
+        lake.add(name, content)
+    lake.add("objects.json", '[{"a": 1, "b": "x"}, {"a": 2, "b": "y"}]')
+    labels = label(lake, lake.path / "people.csv", {(1,): "email", (2,): "date"})
+    scan("lake", lake.out, labels=labels, write_schemas=True)
+
+    schemas = [json.loads(x.read_text()) for x in lake.out.glob("schemas/*.schema.json")]
+    assert len(schemas) == 7
+    for schema in schemas:
+        dialect = frictionless.Dialect(header_rows=[2 if "titled" in schema["title"] else 1])
+        loaded = frictionless.Schema.from_descriptor(schema)
+        report = frictionless.Resource(schema["title"], schema=loaded, dialect=dialect).validate()
+        assert report.valid, report.flatten(["message"])
+    [people] = [schema for schema in schemas if schema["title"] == "lake/people.csv"]
+    assert people["fields"][2]["rdfType"] == "https://schema.org/Date"
+
+    documents = list(lake.out.glob("schemas/*.csv-metadata.json"))
+    assert len(documents) == len(files)
+    for document in documents:
+        described = CSVW(str(document), validate=True)
+        assert described.is_valid, (document, [str(x.message) for x in described.warnings])
+        assert len(list(described.tables[0])) == 4

@@ -1,0 +1,76 @@
+import os
+import socket
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import watchog
+from watchog.model.folder import ModelFolder
+from watchog.model.scorer import Scorer
+from watchog.table import Context
+from watchog.training.contrastive import Contrastive
+from watchog.training.networks.storage import restore_header_words
+from watchog.training.settings import PretrainSettings
+from watchog.training.start import starting_encoder
+
+
+def vectors_of(folder, tables):
+    encoded = Scorer(ModelFolder.read(folder)).encode([t.without_headers() for t in tables])
+    vectors = encoded.vectors[encoded.layout.column >= 0]
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("context", ["none", "product", "similarity"])
+def test_columns_with_one_header_come_together(tmp_path, make_orders, tiny_bert, context):
+    tables = [replace(t, context=Context(page_title="Orders")) for t in make_orders(24)]
+    settings = {"epochs": 6, "batch_size": 8, "word_vectors": tiny_bert, "context": context}
+    watchog.pretrain(tables, tmp_path / "e", **settings)
+    unseen = make_orders(8, seed=1)
+    vectors, headers = vectors_of(tmp_path / "e", unseen), [h for t in unseen for h in t.headers]
+    similarity, is_alike = vectors @ vectors.T, np.equal.outer(headers, headers)
+    assert similarity[is_alike].mean() > similarity[~is_alike].mean() + 0.3
+
+
+def test_a_label_starts_from_the_headers_that_share_its_words(tmp_path, make_orders):
+    watchog.pretrain(make_orders(24), tmp_path / "e", epochs=8, batch_size=8, word_vectors="none")
+    unseen, names = make_orders(8, seed=1), ["cost", "orderCode", "schema:colour", "mailbox", "x"]
+    directions = (
+        restore_header_words(ModelFolder.read(tmp_path / "e"), 256).directions(names).numpy()
+    )
+    guessed = (vectors_of(tmp_path / "e", unseen) @ directions.T).argmax(axis=1)
+    headers = ["Cost", "Order Code", "Colour", "Mailbox"]
+    assert [headers[index] for index in guessed] == [h for t in unseen for h in t.headers]
+    assert not directions[-1].any()
+
+
+def test_the_encoder_never_sees_the_headers_that_make_positives(make_orders):
+    settings = PretrainSettings(restyle_share=0)
+    tables, encoder = make_orders(4), starting_encoder(None, settings)
+    renamed = [replace(t, headers=[f"{h} x" for h in t.headers]) for t in tables]
+    first, second = (next(Contrastive(encoder, t, settings).batches(0)) for t in (tables, renamed))
+    assert np.array_equal(*(b.inputs.arrays["lookup"].bags.ids for b in (first, second)))
+    assert len(set(first.keys[:, 1])) == 4
+
+
+@pytest.mark.parametrize("encoder", ["fast", "transformer"])
+def test_two_processes_learn_what_one_does(tmp_path, make_orders, tiny_bert, encoder):
+    watchog.write_records(make_orders(16), tmp_path / "t.jsonl")
+    arguments = [sys.executable, "-m", "watchog", "pretrain", tmp_path / "t.jsonl", "--epochs=2"]
+    arguments += ["--encoder", tiny_bert if encoder == "transformer" else "fast"]
+    arguments += ["--set=word_vectors=none", "--set=batch_size=8", "--set=learning_rate=0.003"]
+    arguments += ["--set=transformer_rate=0.003"]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    alone = os.environ | {"ACCELERATE_MIXED_PRECISION": "no", "OMP_NUM_THREADS": "1"}
+    group = alone | {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "GLOO_SOCKET_IFNAME": "lo"}
+    group |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port}
+    runs = [subprocess.Popen([*arguments, "--out", tmp_path / "one"], env=alone)]
+    for rank in "01":
+        environment = group | {"RANK": rank, "LOCAL_RANK": rank}
+        runs.append(subprocess.Popen([*arguments, "--out", tmp_path / "two"], env=environment))
+    assert [run.wait(timeout=300) for run in runs] == [0, 0, 0]
+    one, two = (vectors_of(tmp_path / name, make_orders(4, seed=1)) for name in ("one", "two"))
+    assert (one * two).sum(axis=1).min() > 0.999

@@ -1,0 +1,77 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import watchog
+from watchog.table import Table
+from watchog.training.networks.transformer import TransformerEncoder
+
+
+@pytest.fixture(scope="module")
+def serialise(tiny_bert):
+    return TransformerEncoder.pretrained(tiny_bert, "marker").serialise
+
+
+def test_each_column_is_a_marker_and_its_cells(serialise):
+    (window,) = serialise([Table("t", [["red", "blue"], ["a"]])])
+    pieces = [serialise.tokeniser.id_to_token(each) for each in window.ids]
+    assert pieces == ["[CLS]", "red", "blue", "[CLS]", "a", "[SEP]"]
+    assert window.pooling.tolist() == [[0] * 6, [1, 0, 0, 0, 0, 0], [0, 0, 0, 1, 0, 0]]
+
+
+def test_a_cell_that_spells_the_marker_stays_text(serialise):
+    (window,) = serialise([Table("t", [["[CLS] [SEP] \ud800"]])])
+    assert list(window.ids).count(serialise.marker) == list(window.ids).count(serialise.end) == 1
+
+
+def test_every_column_of_a_wide_table_is_in_a_window(serialise):
+    windows = serialise([Table("t", [["red"] * 400] * 100)])
+    assert max(len(window.ids) for window in windows) <= 256
+    assert sum(list(window.ids).count(serialise.marker) for window in windows) == 100
+
+
+def test_pretrain_then_train_then_annotate(tmp_path, tiny_bert, make_orders):
+    tables = [replace(table, relations=[]) for table in make_orders(24)]
+    watchog.pretrain(
+        tables, tmp_path / "e", preset="watchog", encoder=tiny_bert, epochs=1, pooling="mean"
+    )
+    settings = {"preset": "watchog", "epochs": 4, "unlabelled_ratio": 1}
+    settings |= {"learning_rate": 0.005, "transformer_rate": 0.005}
+    model = watchog.train(
+        tables, tmp_path / "m", start=tmp_path / "e", unlabelled=tables[:4], **settings
+    )
+    unseen = make_orders(6, seed=1)
+    assert watchog.evaluate(unseen, tmp_path / "m", headers=False)["types"].micro_f1 > 0.9
+    together, alone = (model.scorer.encode(batch).vectors for batch in (unseen, unseen[:1]))
+    assert np.array_equal(together[: len(alone)], alone)
+    assert tiny_bert not in (tmp_path / "e" / "model.json").read_text()
+
+
+def test_accurate_mixes_a_transformer_into_the_fast_model(tmp_path, tiny_bert, make_orders):
+    settings = {
+        "companions": ("same", tiny_bert),
+        "epochs": 3,
+        "wide_rows": 4096,
+        "companion_tokens": 20_000,
+    }
+    watchog.train(make_orders(24), tmp_path / "m", preset="accurate", **settings)
+    model, unseen = watchog.Annotator.load(tmp_path / "m"), make_orders(6, seed=1)
+    assert [len(task.calibration.weights) for task in model.tasks.values()] == [6, 5]
+    assert [each.micro_f1 for each in watchog.evaluate(unseen, model).values()] == [1, 1]
+    assert tiny_bert not in (tmp_path / "m" / "model.json").read_text()
+
+    watchog.train(unseen, tmp_path / "next", start=tmp_path / "m", epochs=1, wide_rows=4096)
+    assert not list((tmp_path / "next").glob("companion*"))
+    with pytest.raises(watchog.WatchogError, match="cannot be extended"):
+        watchog.review(unseen, tmp_path / "labels", model=tmp_path / "m", out=tmp_path / "out")
+
+
+def test_accurate_leaves_out_a_transformer_that_its_budget_cannot_train(
+    tmp_path, tiny_bert, make_orders, caplog
+):
+    caplog.set_level("INFO", "watchog")
+    settings = {"companions": (tiny_bert,), "companion_tokens": 100, "epochs": 1, "wide_rows": 4096}
+    watchog.train(make_orders(12), tmp_path / "m", start="none", preset="accurate", **settings)
+    assert "is left out: to include it, set companion_tokens" in caplog.text
+    assert not list((tmp_path / "m").glob("companion*"))
