@@ -1,11 +1,40 @@
 """The errors that users can act on. Each message is one sentence that names the cause."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 
+# Looser than any URL grammar, since it is the mistyped addresses that end up in messages.
+_SECRETS = (
+    # scheme://user:PASSWORD@host, where the password is no port and may hold a space or an @.
+    re.compile(r"((?::/+|//)[^\s:/]*:)(?! |\d{2,5}/)(?:(?!: ).)+?(?=@[^@\s]*(?:\s|$))"),
+    # The same with no slashes, and Oracle's user/PASSWORD@host.
+    re.compile(r"""((?:^|[\s'"])[\w.+%-]+:)(?![/\\])(?!\S*:/)\S+(?=@)"""),
+    # password=PASSWORD, in a query or a connection string.
+    re.compile(
+        r"""((?:^|[\s?&;,'"(:])[\w.-]*?
+        (?:pass(?:word|wd|phrase)?|pwd|secret|token|(?:api|access|account|secret|private)[_-]?key
+            |credentials?|sig(?:nature)?|odbc_connect)\s*=\s*)
+        (?:'(?:\\.|[^'\\])*'|"[^"]*"|\{(?:\}\}|[^}])*\}|(?:(?!:\s|[;&][\w -]+=)\S)+)""",
+        re.IGNORECASE | re.VERBOSE,
+    ),
+)
 
-class WatchogError(Exception):
+
+def redact(text: str) -> str:
+    """The text with `***` for the password of each URL or connection string in it."""
+    for pattern in _SECRETS:
+        text = pattern.sub(r"\1***", text)
+    return text
+
+
+class _Redacted(Exception):
+    def __init__(self, message: str) -> None:
+        super().__init__(redact(message))
+
+
+class WatchogError(_Redacted):
     """Bad input: a file, a record or a model. The command exits with status 1."""
 
 
@@ -28,7 +57,7 @@ def needs_extra(extra: str) -> Iterator[None]:
 type OnError = Callable[[WatchogError], None] | None
 
 
-class Unreadable(Exception):
+class Unreadable(_Redacted):
     """What is wrong with a source, as a clause. `reporting` adds the source's name."""
 
 
@@ -57,4 +86,4 @@ def at_least_one[Item](items: Iterable[Item], message: str) -> Iterator[Item]:
 
 def first_line(error: BaseException | str) -> str:
     """The gist of a library's error."""
-    return str(error).strip().partition("\n")[0][:200] or "no reason was given"
+    return redact(str(error).strip().partition("\n")[0][:2000])[:200] or "no reason was given"
