@@ -61,6 +61,8 @@ class Table:
     """Each column's type as its source declares it, such as `VARCHAR(40)`, or "" if unknown."""
     comments: list[str] | None = None
     """Each column's comment in its source, or ""."""
+    header_in_doubt: bool = False
+    """Whether `headers` is a first row that could as well be a record. Annotating settles it."""
 
     @property
     def n_rows(self) -> int | None:
@@ -78,7 +80,18 @@ class Table:
         return pairs
 
     def without_headers(self) -> Self:
-        return replace(self, headers=None)
+        return replace(self, headers=None, header_in_doubt=False)
+
+    def with_headers_as_data(self) -> Self:
+        """The table whose first row is what was taken for its headers."""
+        if self.headers is None:
+            return self
+        return replace(
+            self.without_headers(),
+            columns=[[cell, *rest] for cell, rest in zip(self.headers, self.columns, strict=True)],
+            links=self.links and [[[], *column] for column in self.links],
+            source_rows=self.source_rows and self.source_rows + 1,
+        )
 
     def select_columns(self, indices: list[int]) -> Self:
         """Keep these columns, in this order. Headers, links and labels follow their columns."""

@@ -9,7 +9,7 @@ from watchog.errors import Unreadable
 from watchog.io import limits
 from watchog.io.finder.body import Body
 from watchog.io.finder.footer import find_end, find_next_table
-from watchog.io.finder.header import Start, find_start, merge_levels
+from watchog.io.finder.header import Start, find_start, is_surely_header, merge_levels
 from watchog.io.finder.kinds import n_filled, profile
 from watchog.io.options import ReadOptions
 from watchog.io.sampling import BATCH_CELLS, Row
@@ -34,6 +34,7 @@ def find_table(
         start = Start(0, min(options.header_row, 1))
     else:
         start = Start(0, n_header_rows) if n_header_rows else find_start(head)
+    is_guess = options.header_row is None and not n_header_rows
     n_above = offset + start.header
     top, head = head[: start.body], head[start.body :]
     header_rows = top[start.header :]
@@ -50,6 +51,7 @@ def find_table(
         id=name,
         columns=[cells[index] for index in kept],
         headers=[names[index] for index in kept] if header_rows else None,
+        header_in_doubt=is_guess and len(header_rows) == 1 and not is_surely_header(names, head),
         skipped=[
             *([f"{count_of(n_above, 'row')} above the table"] if n_above else []),
             *(count_of(count, what) for what, count in left_out.items()),

@@ -78,6 +78,19 @@ def is_header(row: Row, below: list[Row]) -> bool:
     return 3 * len(as_names) >= as_data or _is_numbering(row, columns)
 
 
+def is_surely_header(row: Row, below: list[Row]) -> bool:
+    """Whether a header is beyond doubt: it has words above columns of numbers, dates or the like.
+
+    Words above words prove nothing, since `name,city` and `Ada,London` look the same from here.
+    """
+    columns = profile((other for other in below if other != row), len(row))
+    names = _standing_out(row, columns)
+    pairs = list(zip(row, columns, strict=True))
+    n_proofs = sum(cell in names and column.is_strictly_typed for cell, column in pairs)
+    n_against = sum(cell not in names and column.fits(cell) for cell, column in pairs)
+    return n_proofs > n_against or _is_numbering(row, columns)
+
+
 def _first_full_row(rows: list[Row]) -> int:
     typical = typical_fill(rows)
     needed = max(min(typical, 2), typical / 2)

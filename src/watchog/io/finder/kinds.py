@@ -16,7 +16,8 @@ _KINDS = re.compile(
     |(?P<number>[-+−<>~(]?\ ?[$€£¥₹]?\ ?-?[.,]?\d[\d.,'’\s]*(e[-+]?\d+)?\ ?[%$€£*)]?)
     |(?P<flag>true|false|yes|no)
     |(?P<email>[^@\s]+@[^@\s.]+\.\S+)
-    |(?P<url>(https?://|www\.)\S+)""",
+    |(?P<url>(https?://|www\.)\S+)
+    |(?P<setting>(export\ )?[a-z_][\w.-]*\ ?=.*)""",
     re.VERBOSE | re.IGNORECASE,
 )
 _DIGITS, _WORDS = re.compile(r"\d+"), re.compile(r"[^\W\d]+( [^\W\d]+)*")
@@ -86,6 +87,12 @@ class Column:
     def is_typed(self) -> bool:
         """Whether plain words would be out of place in it."""
         return bool(self.values) and self.kinds[TEXT] <= 0.25 * len(self.values)
+
+    @cached_property
+    def is_strictly_typed(self) -> bool:
+        """Whether it holds no words at all, and mostly one kind of value, unlike addresses."""
+        most = max(self.kinds.values(), default=0)
+        return not self.kinds[TEXT] and most > 0.5 * len(self.values)
 
     def fits(self, cell: str) -> bool:
         """Whether a cell is more than words, and of a kind that is common here."""

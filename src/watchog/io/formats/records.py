@@ -43,7 +43,11 @@ def write_records(tables: Iterable[Table], path: str | Path, *, overwrite: bool 
 
 def to_record(table: Table) -> dict[str, Any]:
     optional = {
+        "name": table.name,
         "headers": table.headers,
+        "header_in_doubt": table.header_in_doubt,
+        "declared_types": table.declared_types,
+        "comments": table.comments,
         "types": {str(i): labels for i, labels in table.types.items()},
         "possible_types": {str(i): labels for i, labels in table.possible_types.items()},
         "relations": [list(relation) for relation in table.relations],
@@ -67,7 +71,7 @@ def from_record(record: Any) -> Table:
     _require(_is_text_grid(columns), "'columns' must be a list of lists of strings")
     width = len(columns)
     _require(
-        headers is None or (_is_texts(headers) and len(headers) == width),
+        headers is None or _is_text_per_column(headers, width),
         "'headers' must hold one string for each column",
     )
     _require(
@@ -83,6 +87,8 @@ def from_record(record: Any) -> Table:
     )
     context = {field.name: record.get(field.name) or "" for field in fields(Context)}
     _require(_is_texts(list(context.values())), "titles, texts and captions must be strings")
+    # Earlier releases let users keep anything under these keys, so other shapes are passed over.
+    name, declared_types, comments = map(record.get, ("name", "declared_types", "comments"))
     return Table(
         id=record["id"],
         columns=columns,
@@ -94,6 +100,10 @@ def from_record(record: Any) -> Table:
         evidence=evidence,
         links=links,
         context=Context(**context),
+        name=name if isinstance(name, str) else "",
+        declared_types=declared_types if _is_text_per_column(declared_types, width) else None,
+        comments=comments if _is_text_per_column(comments, width) else None,
+        header_in_doubt=bool(headers) and record.get("header_in_doubt") is True,
     )
 
 
@@ -111,7 +121,7 @@ def _column_labels(record: dict[str, Any], name: str, width: int) -> dict[int, l
 def _pairs(record: dict[str, Any], name: str, width: int, n_labels: int) -> list[list[Any]]:
     entries: list[list[Any]] = record.get(name) or []
     _require(isinstance(entries, list), f"'{name}' must be a list")
-    for entry in entries:
+    for number, entry in enumerate(entries, start=1):
         if not (
             isinstance(entry, list)
             and len(entry) == 2 + n_labels
@@ -120,12 +130,16 @@ def _pairs(record: dict[str, Any], name: str, width: int, n_labels: int) -> list
             and _is_texts(entry[2:])
         ):
             shape = "two of the table's columns" + " and a label" * n_labels
-            raise ValueError(f"each entry of '{name}' must be {shape}, not {entry!r:.60}")
+            raise ValueError(f"entry {number} of '{name}' must be {shape}")
     return entries
 
 
 def _is_texts(value: object) -> bool:
     return isinstance(value, list) and set(map(type, value)) <= {str}
+
+
+def _is_text_per_column(value: Any, width: int) -> bool:
+    return _is_texts(value) and len(value) == width
 
 
 def _is_text_grid(value: object) -> bool:
