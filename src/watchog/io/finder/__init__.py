@@ -51,7 +51,7 @@ def find_table(
         id=name,
         columns=[cells[index] for index in kept],
         headers=[names[index] for index in kept] if header_rows else None,
-        header_in_doubt=is_guess and len(header_rows) == 1 and not is_surely_header(names, head),
+        header_in_doubt=is_guess and bool(header_rows) and not is_surely_header(names, head),
         skipped=[
             *([f"{count_of(n_above, 'row')} above the table"] if n_above else []),
             *(count_of(count, what) for what, count in left_out.items()),

@@ -92,7 +92,7 @@ class Column:
     def is_strictly_typed(self) -> bool:
         """Whether it holds no words at all, and mostly one kind of value, unlike addresses."""
         most = max(self.kinds.values(), default=0)
-        return not self.kinds[TEXT] and most > 0.5 * len(self.values)
+        return not self.kinds[TEXT] and most > max(1, len(self.values) / 2)
 
     def fits(self, cell: str) -> bool:
         """Whether a cell is more than words, and of a kind that is common here."""
