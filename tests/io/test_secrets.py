@@ -2,6 +2,7 @@
 
 import pytest
 
+import watchog
 from watchog.errors import WatchogError, redact
 
 
@@ -38,3 +39,57 @@ def test_passwords_are_redacted(text, shown):
 )
 def test_other_names_are_left_alone(text):
     assert redact(text) == text
+
+
+PATIENTS = [
+    "Amara Okafor,Diabetes,Lagos",
+    "John Smith,Asthma,London",
+    "Maria Garcia,Hypertension,Madrid",
+    "Wei Chen,Migraine,Shanghai",
+    "Fatima Khan,Arthritis,Karachi",
+    "Peter Novak,Influenza,Prague",
+]
+
+
+def annotate(tmp_path, *lines, **options):
+    (tmp_path / "file").write_text("\n".join(lines) + "\n")
+    return watchog.annotate(tmp_path / "file", **options)
+
+
+@pytest.mark.parametrize("first", range(len(PATIENTS)))
+def test_the_first_person_is_no_header(tmp_path, first):
+    found = annotate(tmp_path, *PATIENTS[first:], *PATIENTS[:first])
+    assert (found.table.headers, found.table.n_rows) == (None, len(PATIENTS))
+    assert [column[0] for column in found.table.columns] == PATIENTS[first].split(",")
+    assert not any(cell in str(found.to_dict()) for cell in PATIENTS[first].split(","))
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["name,condition,city", "Patient,Diagnosis,Town", "PAT_NM,DX_CD,LOC", "Nom,Maladie,Ville"],
+)
+def test_words_above_words_stay_a_header(tmp_path, header):
+    found = annotate(tmp_path, header, *PATIENTS)
+    assert [column.header for column in found.columns] == header.split(",")
+    assert (found.table.n_rows, found.table.skipped) == (len(PATIENTS), [])
+
+
+def test_a_header_that_is_named_is_never_doubted(tmp_path):
+    assert annotate(tmp_path, *PATIENTS, header_row=1).columns[0].header == "Amara Okafor"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SECRET",
+        "my_SECRET_token",
+        "ghp_16C7e42F292c6912E7710c838347Ae178B4aSECRET",
+        "admin,SECRET",
+        "DB_PASSWORD=SECRET",
+        "DB_PASSWORD=SECRET\nDB_USER=admin\nDB_HOST=localhost",
+        "export DB_PASSWORD='SECRET'\n\n# the rest\nexport DEBUG=1",
+        "password: SECRET\nuser: admin\nhost: localhost",
+    ],
+)
+def test_a_secret_is_no_header(tmp_path, text):
+    assert "SECRET" not in str(annotate(tmp_path, text).to_dict())

@@ -13,6 +13,7 @@ from watchog.annotation import Annotation, Candidate, ColumnAnnotation, Relation
 from watchog.errors import UsageError
 from watchog.io import ReadOptions, read_tables
 from watchog.model.arrays import Bools
+from watchog.model.first_row import settle_first_rows
 from watchog.model.folder import ModelFolder
 from watchog.model.layout import in_batches
 from watchog.model.pairs import candidate_pairs
@@ -60,6 +61,7 @@ class Annotator:
                 yield from annotations
 
     def _annotate_batch(self, tables: list[Table], *, headers: bool) -> list[Annotation]:
+        tables = settle_first_rows(tables)
         encoded = self.scorer.encode(tables if headers else [t.without_headers() for t in tables])
         has_values = np.array([flag for table in tables for flag in _has_values(table)])
         columns = self._columns(tables, encoded, has_values)

@@ -87,7 +87,9 @@ def is_surely_header(row: Row, below: list[Row]) -> bool:
     names = _standing_out(row, columns)
     pairs = list(zip(row, columns, strict=True))
     n_proofs = sum(cell in names and column.is_strictly_typed for cell, column in pairs)
-    n_against = sum((cell not in names and column.fits(cell)) or cell in column.values for cell, column in pairs)
+    n_against = sum(
+        (cell not in names and column.fits(cell)) or cell in column.values for cell, column in pairs
+    )
     return n_proofs > n_against or _is_numbering(row, columns)
 
 

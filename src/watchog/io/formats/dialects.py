@@ -99,7 +99,7 @@ def _splits_evenly(lines: list[str], delimiter: str) -> bool:
     rows = [line.split(delimiter if delimiter != " " else None) for line in lines]
     if len(set(map(len, rows))) > 1 or len(rows[0]) < 2:
         return False
-    if delimiter == ":":  # Not times, URLs or hardware addresses.
+    if delimiter == ":":  # Not times, URLs, hardware addresses or `key: value` lines.
         return all(re.fullmatch(r"[^\W\d][\w ]{2,}|id", cell, re.IGNORECASE) for cell in rows[0])
     if delimiter == " ":  # Not names or street addresses.
         columns = zip(*rows[1:], strict=True)
