@@ -14,7 +14,7 @@ import numpy as np
 from watchog.io import read_tables
 from watchog.table import Table
 from watchog.vectors import ColumnIndex, similar
-from watchog.vectors.headers import header_name
+from watchog.vectors.index import header_name
 
 N_QUERIES = 200
 TOP = 10

@@ -23,7 +23,7 @@ from watchog.io import read_tables
 from watchog.model.layout import in_batches
 from watchog.table import Table
 from watchog.vectors import ColumnIndex, suggest_columns
-from watchog.vectors.headers import header_name
+from watchog.vectors.index import header_name
 
 LEAST_TABLES = 10
 """A header is a possible answer if this many tables of the collection have it."""

@@ -16,7 +16,7 @@ from benchmarks.options import Several
 from benchmarks.wiki_scoring import Data, score
 from watchog.table import Table
 from watchog.wiki import label_tables
-from watchog.wiki.build import split_of
+from watchog.wiki.corpus import split_of
 
 # A page needs some title to have a subject, so the title is masked. The tables have no captions.
 ABLATIONS = {

@@ -13,22 +13,22 @@ import cyclopts
 from benchmarks.wiki_scoring import Data
 from watchog.table import PAGE
 from watchog.wiki import LabelOptions
-from watchog.wiki.candidates import Candidate
-from watchog.wiki.distant import Consultation
-from watchog.wiki.filter import EvidenceFilter, Judged
 from watchog.wiki.graph import open_graph
 from watchog.wiki.label import judged_candidates
-from watchog.wiki.paper_filters import (
+from watchog.wiki.label.distant import Consultation
+from watchog.wiki.label.filters import (
     CLASSIFIERS,
     WORDS_READ,
+    Candidate,
     ContextFilter,
+    EvidenceFilter,
+    Judged,
     read_word_vectors,
     spelling_vector,
 )
-from watchog.wiki.queries import Matcher
-from watchog.wiki.rule_files import load_rules
-from watchog.wiki.rules import DATA
-from watchog.wiki.verdicts import read_verdicts
+from watchog.wiki.label.queries import Matcher
+from watchog.wiki.label.verdicts import read_verdicts
+from watchog.wiki.rules import DATA, load_rules
 
 FOLDS = 5
 

@@ -10,10 +10,9 @@ import cyclopts
 from benchmarks.wiki_scoring import Data, score
 from watchog.table import Relation
 from watchog.wiki import LabelOptions, extract_tables, label_tables
-from watchog.wiki.distant import Consultation
 from watchog.wiki.graph import open_graph
-from watchog.wiki.profile import Profile
-from watchog.wiki.rule_files import load_rules
+from watchog.wiki.label.distant import Consultation, Profile
+from watchog.wiki.rules import load_rules
 
 
 def most_covering(profile: Profile) -> list[Relation]:

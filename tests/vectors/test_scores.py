@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.suggest_columns import score
 from watchog.table import Table
-from watchog.vectors.headers import NO_NAME, Headers, header_name
+from watchog.vectors.index import NO_NAME, Headers, header_name
 from watchog.vectors.search import match_columns, union_score
 from watchog.vectors.suggest import TEMPERATURE, vote_weights
 

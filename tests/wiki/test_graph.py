@@ -5,7 +5,7 @@ import pytest
 
 from watchog.errors import UsageError, WatchogError
 from watchog.wiki.graph import open_graph
-from watchog.wiki.rule_files import load_rules
+from watchog.wiki.rules import load_rules
 
 
 def facts_of(path, on_error=None):

@@ -5,7 +5,7 @@ import pytest
 
 from watchog.errors import UsageError
 from watchog.wiki import LabelOptions, label_tables
-from watchog.wiki.rule_files import load_rules
+from watchog.wiki.rules import load_rules
 
 
 def relations_of(tables, graph, **options):

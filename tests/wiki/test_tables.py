@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from watchog.errors import WatchogError
 from watchog.io.formats.html import parse_page
 from watchog.wiki import extract_tables, read_release
-from watchog.wiki.page import page_tables
-from watchog.wiki.wikitext import Renderer
+from watchog.wiki.extract.page import page_tables
+from watchog.wiki.extract.wikitext import Renderer
 
 ARTICLE = """{{Infobox person|name=Ada
 

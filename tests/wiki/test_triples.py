@@ -6,7 +6,7 @@ import pytest
 
 from watchog.table import Relation
 from watchog.wiki import extract_facts, write_facts
-from watchog.wiki.literals import parse_literal
+from watchog.wiki.label.queries import parse_literal
 
 
 def test_facts_are_new_or_known(wiki, films_file, graph, tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from watchog.errors import WatchogError
 from watchog.wiki import LabelOptions, label_tables
-from watchog.wiki.verdicts import read_verdicts, wilson_interval
+from watchog.wiki.label.verdicts import read_verdicts, wilson_interval
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from watchog.errors import UsageError
 from watchog.output import check_destination
 from watchog.report.grid import print_grids
 from watchog.vectors.embedder import TableVectors
-from watchog.vectors.index_file import SUFFIX
+from watchog.vectors.index import SUFFIX
 from watchog.vectors.report import similar_grids, suggestion_grid, write_arrays
 from watchog.vectors.search import Similar
 from watchog.vectors.suggest import Suggestions

@@ -13,7 +13,7 @@ from watchog.cli.console import Failures, Overwrite
 from watchog.errors import UsageError, WatchogError
 from watchog.io import write_records
 from watchog.report.grid import Grid, print_grids
-from watchog.wiki import verdicts as judging
+from watchog.wiki.label import verdicts as judging
 from watchog.wiki.streams import read_whole
 
 logger = getLogger(__name__)

@@ -6,8 +6,7 @@ from pathlib import Path
 from watchog.errors import OnError, UsageError, WatchogError
 from watchog.io import ReadOptions, read_tables
 from watchog.vectors.embedder import Embedder, TableVectors
-from watchog.vectors.index import ColumnIndex
-from watchog.vectors.index_file import is_index_file
+from watchog.vectors.index import ColumnIndex, is_index_file
 from watchog.vectors.search import Similar, find_similar
 from watchog.vectors.suggest import Suggestions, find_suggestions
 

@@ -1,7 +1,13 @@
 """A collection's column vectors in a USearch index, with the model that made them."""
 
+import json
 import os
-from collections.abc import Iterator
+import re
+import tempfile
+import zipfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -10,15 +16,14 @@ from zlib import crc32
 
 import numpy as np
 
-from watchog.errors import OnError, WatchogError
+from watchog.errors import OnError, Unreadable, WatchogError, needs_extra, reporting
 from watchog.io import ReadOptions, read_tables
 from watchog.model.arrays import Floats, Ints, offsets_of, owners_of, unit_rows
 from watchog.model.embedding import QuantisedTable
+from watchog.model.folder import ModelFolder
+from watchog.output import replacing
 from watchog.table import Table
 from watchog.vectors.embedder import Embedder
-from watchog.vectors.graph import graph_class
-from watchog.vectors.headers import Headers
-from watchog.vectors.index_file import Entry, IndexFile
 
 if TYPE_CHECKING:
     from usearch.index import Index
@@ -126,3 +131,111 @@ def _in_8_bits(vectors: Floats) -> Ints:
 def _entry(table: Table) -> Entry:
     text = "\n".join(map("\t".join, table.columns))
     return Entry(table.id, len(table.columns), table.headers, crc32(text.encode(errors="replace")))
+
+
+FORMAT_VERSION = 1
+SUFFIX = ".index"
+_MANIFEST, _GRAPH, _MODEL = "index.json", "columns.usearch", "model"
+
+
+class Entry(NamedTuple):
+    """What an index keeps of a table."""
+
+    id: str
+    width: int
+    headers: list[str] | None
+    checksum: int
+
+
+@dataclass(frozen=True)
+class IndexFile:
+    model: ModelFolder
+    """A copy, since queries must be encoded as the collection was, whatever is installed later."""
+    headers: bool
+    """Whether the model saw the headers."""
+    tables: list[Entry]
+    graph: Index
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        with reporting(str(path), None), tempfile.TemporaryDirectory(prefix="watchog-") as scratch:
+            try:
+                # Reading a member checks its CRC, so USearch never sees damaged bytes.
+                with zipfile.ZipFile(path) as archive:
+                    manifest = json.loads(archive.read(_MANIFEST))
+                    if (version := manifest["format_version"]) > FORMAT_VERSION:
+                        raise Unreadable(f"index format {version} needs a newer Watchog")
+                    names = [name for name in archive.namelist() if name.startswith(_MODEL)]
+                    archive.extractall(scratch, names)
+                    graph = graph_class().restore(archive.read(_GRAPH))
+                tables = [Entry(*fields) for fields in manifest["tables"]]
+                if graph is None or len(graph) != sum(table.width for table in tables):
+                    raise ValueError("the graph does not fit the manifest")
+                model = ModelFolder.read(Path(scratch, _MODEL))
+                return cls(model, manifest["headers"], tables, graph)
+            except (zipfile.BadZipFile, EOFError, KeyError, ValueError, TypeError) as error:
+                raise Unreadable("it is damaged, or is not an index") from error
+
+    def write(self, path: Path, *, overwrite: bool) -> None:
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "headers": self.headers,
+            "tables": self.tables,
+        }
+        with replacing(path, overwrite=overwrite) as draft, zipfile.ZipFile(draft, "w") as archive:
+            archive.writestr(_MANIFEST, json.dumps(manifest))
+            archive.writestr(_GRAPH, self.graph.save() or b"")
+            with tempfile.TemporaryDirectory(dir=draft.parent) as scratch:
+                self.model.write(Path(scratch, _MODEL), "The model that made this index.\n")
+                for file in sorted(Path(scratch, _MODEL).iterdir()):
+                    archive.write(file, f"{_MODEL}/{file.name}")
+
+
+def is_index_file(source: object) -> bool:
+    if not isinstance(source, str | os.PathLike) or not os.path.isfile(source):
+        return False
+    try:
+        with zipfile.ZipFile(source) as archive:
+            return _MANIFEST in archive.namelist()
+    except zipfile.BadZipFile, OSError:
+        # One that is cut short has no list of members, and should be reported as an index.
+        return Path(source).suffix == SUFFIX
+
+
+NO_NAME = -1
+
+_PUNCTUATION = re.compile(r"[\W_]+")
+_PLACEHOLDER = re.compile(r"(col|column|field|unnamed|var|attribute|v)?\d*")
+
+
+def header_name(header: str) -> str:
+    """What a header's spellings share, or nothing for one such as `col1` or `Unnamed: 0`."""
+    name = _PUNCTUATION.sub("", header.casefold()) or header.strip()
+    return "" if _PLACEHOLDER.fullmatch(name) else name
+
+
+class Headers:
+    def __init__(self, headers: Sequence[str], owners: Ints) -> None:
+        self._numbers: dict[str, int] = {}
+        self.spellings: list[str] = []
+        """Each name as it is most often written."""
+        numbers = {}
+        for header, _ in Counter(headers).most_common():
+            if name := header_name(header):
+                numbers[header] = self._numbers.setdefault(name, len(self.spellings))
+                if numbers[header] == len(self.spellings):
+                    self.spellings.append(header.strip())
+        names = np.array([numbers.get(header, NO_NAME) for header in headers])
+        _, firsts = np.unique(owners * (len(self.spellings) + 1) + names, return_index=True)
+        self.names = np.full(len(names), NO_NAME)
+        """Each column's name. Where a table repeats one, only the first column has it."""
+        self.names[firsts] = names[firsts]
+
+    def number(self, header: str) -> int:
+        return self._numbers.get(header_name(header), NO_NAME)
+
+
+def graph_class() -> type[Index]:
+    with needs_extra("vectors"):
+        from usearch.index import Index
+    return Index

@@ -7,8 +7,7 @@ import numpy as np
 
 from watchog.model.arrays import Floats, Ints, ranks_of
 from watchog.vectors.embedder import TableVectors
-from watchog.vectors.headers import NO_NAME
-from watchog.vectors.index import ColumnIndex, Neighbours
+from watchog.vectors.index import NO_NAME, ColumnIndex, Neighbours
 
 TEMPERATURE = 0.07
 SAME_PLACE_BONUS = 0.2

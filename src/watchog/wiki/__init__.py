@@ -7,21 +7,21 @@ from watchog.errors import needs_extra
 from watchog.wiki.options import LabelOptions as LabelOptions
 
 if TYPE_CHECKING:
-    from watchog.wiki.build import build_corpus as build_corpus
-    from watchog.wiki.fact_files import write_facts as write_facts
+    from watchog.wiki.corpus import build_corpus as build_corpus
+    from watchog.wiki.corpus.facts import extract_facts as extract_facts
+    from watchog.wiki.corpus.facts import write_facts as write_facts
+    from watchog.wiki.extract import extract_tables as extract_tables
     from watchog.wiki.label import label_tables as label_tables
     from watchog.wiki.release import read_release as read_release
-    from watchog.wiki.tables import extract_tables as extract_tables
-    from watchog.wiki.triples import extract_facts as extract_facts
 
 # Imported on first use, so that the command's help works without the extra.
 _MODULES = {
-    "build_corpus": "build",
-    "extract_facts": "triples",
-    "extract_tables": "tables",
+    "build_corpus": "corpus",
+    "extract_facts": "corpus.facts",
+    "extract_tables": "extract",
     "label_tables": "label",
     "read_release": "release",
-    "write_facts": "fact_files",
+    "write_facts": "corpus.facts",
 }
 
 

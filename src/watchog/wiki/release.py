@@ -13,7 +13,7 @@ from watchog.errors import OnError, Unreadable, first_line
 from watchog.io import limits
 from watchog.io.finder.header import merge_levels
 from watchog.table import PAGE, Context, Relation, Table
-from watchog.wiki.rule_files import load_rules
+from watchog.wiki.rules import load_rules
 from watchog.wiki.streams import StrPath, read_stream, report
 from watchog.wiki.titles import normal_title
 

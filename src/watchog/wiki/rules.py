@@ -1,11 +1,15 @@
 """The relations, kinds of entity and queries that labelling goes by."""
 
 import re
+import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any, TypeVar
 
 from watchog.errors import UsageError
+from watchog.wiki.streams import StrPath
 
 DATA = Path(__file__).parent / "data"
 PAGE_SUBJECT = "PAGE"
@@ -81,3 +85,109 @@ def compiled(pattern: str) -> re.Pattern[str]:
         return re.compile(pattern, re.IGNORECASE)
     except re.error as error:
         raise UsageError(f"The pattern {pattern!r:.80} is not valid: {error.msg}.") from error
+
+
+RULES_VERSION = 1
+
+T = TypeVar("T")
+
+_PATTERNS = {
+    *("title", "intro", "section", "header", "cells", "subject", "object", "ticked"),
+    *("types", "names", "stand_ins"),
+}
+_FIELD_TYPES = {"paths": list, "symmetric": bool, "first": bool, "unless": dict}
+_CHOICES = {
+    "nearest": ("subject", "object"),
+    "object_is": ("next", "previous"),
+    "check": ("subject", "object"),
+    "value": ("date", "year", "count"),
+}
+
+
+def load_rules(paths: Iterable[StrPath] = ()) -> Rules:
+    """The built-in rules, and those of `paths`. An entry replaces an earlier one of its name."""
+    terms: dict[str, str] = {}
+    kinds: dict[str, Kind] = {}
+    relations: dict[str, RelationSpec] = {}
+    queries: dict[tuple[str, str], Query] = {}
+    for path in [DATA / "relations.toml", DATA / "queries.toml", *map(Path, paths)]:
+        try:
+            document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            _check_document(document)
+            for name, pattern in document.get("terms", {}).items():
+                terms[name] = _expand(pattern, terms)
+            for name, entry in document.get("kinds", {}).items():
+                kinds[name] = _build(Kind, name, entry, terms)
+            for name, entry in document.get("relations", {}).items():
+                relations[name] = _build(RelationSpec, name, entry, terms)
+            for relation, entries in document.get("queries", {}).items():
+                relations.setdefault(relation, RelationSpec())
+                for name, entry in entries.items():
+                    queries[relation, name] = _build(
+                        Query, name, entry, terms, name=name, relation=relation
+                    )
+            rules = Rules(kinds, relations, list(queries.values()))
+            _check_names(rules)
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise UsageError(f"Cannot use the queries in {path}: {cause}.") from error
+    return rules
+
+
+def _check_document(document: dict[str, Any]) -> None:
+    if document.pop("version", 1) not in range(1, RULES_VERSION + 1):
+        raise ValueError("its version needs a newer Watchog")
+    for name, section in document.items():
+        if name not in ("terms", "kinds", "relations", "queries"):
+            raise ValueError(f"'{name}' is none of terms, kinds, relations and queries")
+        expected = str if name == "terms" else dict
+        if not isinstance(section, dict) or not all(type(v) is expected for v in section.values()):
+            raise ValueError(
+                f"each entry of '{name}' must be a {'pattern' if expected is str else 'table'}"
+            )
+
+
+def _build[T](cls: type[T], label: str, entry: Any, terms: dict[str, str], /, **given: str) -> T:
+    if not isinstance(entry, dict):
+        raise ValueError(f"'{label}' must be a table")
+    values: dict[str, Any] = dict(given)
+    for key, value in entry.items():
+        expected = _FIELD_TYPES.get(key, str)
+        if type(value) is not expected:
+            raise ValueError(f"'{key}' of '{label}' must be a {expected.__name__}")
+        if key in _CHOICES and value not in _CHOICES[key]:
+            raise ValueError(f"'{key}' of '{label}' must be one of {', '.join(_CHOICES[key])}")
+        if key == "unless":
+            values[key] = _build(Conditions, label, value, terms)
+        else:
+            # DuckDB runs `names`, and checks it in its own dialect.
+            values[key] = _expand(str(value), terms, key != "names") if key in _PATTERNS else value
+    try:
+        return cls(**values)
+    except TypeError as error:
+        raise ValueError(f"'{label}' {str(error).partition('() ')[2]}") from error
+
+
+def _expand(pattern: str, terms: dict[str, str], check: bool = True) -> str:
+    try:
+        expanded = re.sub(r"(?<!\\)@(\w+)", lambda match: f"(?:{terms[match[1]]})", pattern)
+        if check:
+            re.compile(f"(?:{pattern})")
+    except KeyError as error:
+        raise ValueError(f"no term is named {error}") from error
+    except re.error as error:
+        raise ValueError(f"the pattern {pattern!r:.80} is not valid ({error.msg})") from error
+    return expanded
+
+
+def _check_names(rules: Rules) -> None:
+    used = [kind.within for kind in rules.kinds.values()]
+    for name, spec in rules.relations.items():
+        used += [spec.subject, spec.object]
+        if not all(isinstance(path, str) and path.count("/") <= 1 for path in spec.paths):
+            raise ValueError(f"each path of '{name}' must be a text of one or two steps")
+    for query in rules.queries:
+        for conditions in (query, query.unless):
+            used += [*conditions.subject_kind.split("|"), *conditions.object_kind.split("|")]
+    if unknown := set(used) - set(rules.kinds) - {""}:
+        raise ValueError(f"no kind is named '{min(unknown)}'")

@@ -1,22 +1,26 @@
 """Tables out of Wikipedia's dumps and pages, with their links' redirects resolved."""
 
+import io
 import json
+import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from logging import getLogger
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
-from watchog.errors import OnError, Unreadable, UsageError, reporting
+from lxml import etree
+
+from watchog.errors import OnError, Unreadable, UsageError, first_line, reporting
 from watchog.io import limits
 from watchog.io.formats.html import parse_page
 from watchog.io.formats.records import from_record
 from watchog.table import Table
-from watchog.wiki.database import scratch_database
-from watchog.wiki.dump import read_dump
-from watchog.wiki.page import page_tables
-from watchog.wiki.statements import REDIRECT
+from watchog.wiki.extract.page import page_tables
+from watchog.wiki.extract.wikitext import Renderer
+from watchog.wiki.graph.database import scratch_database
+from watchog.wiki.graph.statements import REDIRECT
 from watchog.wiki.streams import (
     StrPath,
     as_paths,
@@ -26,7 +30,6 @@ from watchog.wiki.streams import (
     report,
 )
 from watchog.wiki.titles import normal_title
-from watchog.wiki.wikitext import Renderer
 
 logger = getLogger(__name__)
 
@@ -176,3 +179,50 @@ def _with_targets(table: Table, targets: dict[str, str]) -> Table:
         for column in table.links or ()
     ]
     return replace(table, links=links)
+
+
+class Article(NamedTuple):
+    title: str
+    wikitext: str
+    redirect: str | None
+
+
+def read_dump(path: Path, on_error: OnError) -> Iterator[Article]:
+    """Each page is parsed alone, so that a malformed one costs only itself."""
+    parser = etree.XMLParser(resolve_entities=False)
+    for number, xml in enumerate(read_stream(path, _pages, on_error), start=1):
+        try:
+            page = etree.fromstring(xml, parser)
+        except etree.XMLSyntaxError as error:
+            title = re.search(rb"<title>([^<]{1,255})", xml)
+            name = title[1].decode(errors="replace") if title else f"number {number}"
+            report(f"Cannot read the page {name} in {path}: {first_line(error)}", on_error)
+            continue
+        if page.findtext("ns", "0") == "0":
+            texts, redirect = page.findall("revision/text"), page.find("redirect")
+            yield Article(
+                page.findtext("title", ""),
+                texts[-1].text or "" if texts else "",
+                None if redirect is None else redirect.get("title"),
+            )
+
+
+def _pages(file: io.BufferedIOBase) -> Iterator[bytes]:
+    # A page's text is escaped, so these tags cannot occur inside it.
+    pending = bytearray(file.read1(1 << 20))
+    if b"<mediawiki" not in pending[:1000]:
+        raise Unreadable("it is not a MediaWiki XML dump")
+    searched = 0
+    while True:
+        while (end := pending.find(b"</page>", searched)) >= 0:
+            # More than one `<page>` here means that the earlier ones were never closed.
+            yield from (b"<page>" + xml for xml in pending[: end + 7].split(b"<page>")[1:])
+            del pending[: end + 7]
+            searched = 0
+        limits.check(len(pending), limits.DOCUMENT_BYTES, "bytes in a page")
+        searched = max(0, len(pending) - 7)
+        if not (chunk := file.read1(1 << 20)):
+            break
+        pending += chunk
+    if b"</mediawiki>" not in pending[-1000:]:
+        raise EOFError

@@ -10,7 +10,7 @@ import mwparserfromhell
 from mwparserfromhell import nodes
 
 from watchog.errors import OnError, Unreadable, reporting
-from watchog.wiki.templates import Arguments, link, render_template
+from watchog.wiki.extract.templates import Arguments, link, render_template
 
 PARAGRAPH_SOURCE_CHARACTERS = 30_000
 MOST_UNCLOSED = 200

@@ -8,16 +8,23 @@ from logging import getLogger
 
 from watchog.errors import OnError
 from watchog.table import PAGE, Table
-from watchog.wiki.candidates import Candidate, propose
-from watchog.wiki.distant import Consultation
-from watchog.wiki.filter import EvidenceFilter, Filter, Judged
 from watchog.wiki.graph import open_graph
+from watchog.wiki.label.distant import Consultation, Profile
+from watchog.wiki.label.filters import (
+    Candidate,
+    ContextFilter,
+    EvidenceFilter,
+    Filter,
+    Judged,
+    propose,
+    read_word_vectors,
+    spelling_vector,
+)
+from watchog.wiki.label.queries import Matcher
+from watchog.wiki.label.verdicts import Verdicts, read_verdicts
 from watchog.wiki.options import LabelOptions
-from watchog.wiki.profile import Profile
-from watchog.wiki.queries import Matcher
-from watchog.wiki.rule_files import load_rules
+from watchog.wiki.rules import load_rules
 from watchog.wiki.streams import StrPath, read_whole
-from watchog.wiki.verdicts import Verdicts, read_verdicts
 
 logger = getLogger(__name__)
 
@@ -103,8 +110,6 @@ def _fit_filter(judged: Judged, options: LabelOptions) -> Filter:
     evidence = EvidenceFilter.default()
     if options.filter == "evidence":
         return evidence.refitted(judged) if judged else evidence
-    from watchog.wiki.paper_filters import ContextFilter, read_word_vectors, spelling_vector
-
     embed = read_word_vectors(options.word_vectors) if options.word_vectors else spelling_vector
     return ContextFilter(options.filter, judged, evidence, embed)
 

@@ -11,11 +11,11 @@ from logging import getLogger
 import duckdb
 
 from watchog.errors import OnError, UsageError, first_line
-from watchog.wiki.countries import country_names
-from watchog.wiki.database import Database, scratch_database
+from watchog.wiki.graph.database import Database, scratch_database
+from watchog.wiki.graph.statements import TYPE, Statement, read_statements
 from watchog.wiki.rules import Rules, compiled
-from watchog.wiki.statements import TYPE, Statement, read_statements
 from watchog.wiki.streams import StrPath, as_paths
+from watchog.wiki.titles import country_names
 
 logger = getLogger(__name__)
 

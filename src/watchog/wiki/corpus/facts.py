@@ -1,25 +1,33 @@
 """Facts from labelled tables, row by row, each marked as new or known to the graph."""
 
+import gzip
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from hashlib import sha256
 from itertools import product
+from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
-from watchog.errors import OnError
+from pyoxigraph import BlankNode, Literal, NamedNode, Triple
+
+from watchog.errors import OnError, UsageError
+from watchog.model.annotator import Annotator
+from watchog.output import replacing
+from watchog.report.plain import for_spreadsheet
 from watchog.table import PAGE, Relation, Table, is_missing
-from watchog.wiki.distant import Consultation
-from watchog.wiki.filter import WORD
 from watchog.wiki.graph import open_graph
 from watchog.wiki.label import Labeller
-from watchog.wiki.literals import datatype, parse_literal
+from watchog.wiki.label.distant import Consultation, Profile, is_tick
+from watchog.wiki.label.filters import WORD
+from watchog.wiki.label.queries import datatype, parse_literal
+from watchog.wiki.label.verdicts import read_verdicts, with_evidence
 from watchog.wiki.options import LabelOptions
-from watchog.wiki.profile import Profile, is_tick
-from watchog.wiki.rule_files import load_rules
-from watchog.wiki.rules import Kind, RelationSpec, Rules, compiled
-from watchog.wiki.streams import StrPath, read_whole
-from watchog.wiki.titles import normal_title
-from watchog.wiki.verdicts import read_verdicts, with_evidence
+from watchog.wiki.rules import Kind, RelationSpec, Rules, compiled, load_rules
+from watchog.wiki.streams import StrPath, format_suffix, read_whole
+from watchog.wiki.titles import article_url, normal_title
 
 ARTICLE, TEXT = "article", "text"
 LONGEST_NAME = 100
@@ -65,8 +73,6 @@ def extract_facts(
     verdicts, rules = read_verdicts(options.verdicts), load_rules(options.queries)
     source = read_whole(tables, on_error)
     if model is not None:
-        from watchog.wiki.extractor import with_predictions
-
         source = with_predictions(source, model)
     with open_graph(graph, entity_types, rules, on_error) as opened:
         consultation = Consultation(opened, source)
@@ -190,3 +196,90 @@ LEFT JOIN known ON (known.subject, known.relation, known.object) = (a.name, a.re
 WHERE a.name <> b.name AND least(a.in_cell, b.in_cell) = 1
 ORDER BY ALL
 """
+
+
+def with_predictions(tables: Iterable[Table], model: StrPath) -> Iterator[Table]:
+    annotator = Annotator.load(model)
+    if "relations" not in annotator.tasks:
+        raise UsageError(f"The model {model} was not trained on relations.")
+    return (
+        replace(
+            annotation.table,
+            relations=[Relation(r.subject, r.object, r.relation) for r in annotation.relations],
+            evidence=[
+                {"method": "model", "confidence": r.confidence} for r in annotation.relations
+            ],
+            unrelated=[],
+        )
+        for annotation in annotator.annotate_tables(tables)
+    )
+
+
+_RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+_XSD = "http://www.w3.org/2001/XMLSchema#"
+_LABEL = NamedNode("http://www.w3.org/2000/01/rdf-schema#label")
+_DERIVED_FROM = NamedNode("http://www.w3.org/ns/prov#wasDerivedFrom")
+_OWN = "urn:watchog:"
+
+
+def write_facts(facts: Iterable[Fact], path: StrPath, *, overwrite: bool = False) -> Counter[str]:
+    """Write a `.tsv` or `.nt` file, and count its facts by status."""
+    path, counts = Path(path), Counter[str]()
+    suffix = format_suffix(path)
+    if suffix not in (".tsv", ".nt") or path.suffix == ".bz2":
+        raise UsageError(f"Cannot tell the format for {path}: name it .tsv or .nt, or add .gz.")
+    opener = gzip.open if path.suffix == ".gz" else open
+    with (
+        replacing(path, overwrite=overwrite) as draft,
+        opener(draft, "wt", encoding="utf-8", errors="replace", newline="") as file,
+    ):
+        if suffix == ".tsv":
+            file.write("\t".join(Fact._fields) + "\n")
+        for number, fact in enumerate(facts):
+            counts[fact.status] += 1
+            if suffix == ".tsv":
+                file.write("\t".join(map(_tsv_field, fact)) + "\n")
+            else:
+                file.writelines(f"{triple} .\n" for triple in _rdf(fact, number))
+    return counts
+
+
+def _tsv_field(value: object) -> str:
+    text = for_spreadsheet("" if value is None else " ".join(str(value).split()))
+    return '"' + text.replace('"', '""') + '"' if text.startswith('"') else text
+
+
+def _rdf(fact: Fact, number: int) -> Iterator[Triple]:
+    """The fact, then a reified statement that says where it came from."""
+    ends: list[NamedNode | BlankNode] = []
+    for name, form in (fact.subject, fact.subject_form), (fact.object, fact.object_form):
+        if form == ARTICLE:
+            ends.append(NamedNode(article_url(name)))
+        elif form == TEXT:
+            # An entity with no article is the same entity only within its table.
+            ends.append(
+                BlankNode("e" + sha256(ascii((fact.table, name)).encode()).hexdigest()[:20])
+            )
+            yield Triple(ends[-1], _LABEL, _text(name))
+    object_ = (
+        ends[1]
+        if len(ends) > 1
+        else Literal(fact.object, datatype=NamedNode(_XSD + fact.object_form))
+    )
+    predicate = NamedNode(f"{_OWN}relation:{quote(fact.relation, safe='', errors='replace')}")
+    yield Triple(ends[0], predicate, object_)
+    statement = BlankNode(f"s{number}")
+    yield Triple(statement, NamedNode(_RDF + "subject"), ends[0])
+    yield Triple(statement, NamedNode(_RDF + "predicate"), predicate)
+    yield Triple(statement, NamedNode(_RDF + "object"), object_)
+    yield Triple(statement, NamedNode(_OWN + "status"), Literal(fact.status))
+    yield Triple(statement, NamedNode(_OWN + "table"), _text(fact.table))
+    yield Triple(statement, NamedNode(_OWN + "row"), Literal(fact.row))
+    if fact.confidence is not None:
+        yield Triple(statement, NamedNode(_OWN + "confidence"), Literal(fact.confidence))
+    if fact.page:
+        yield Triple(statement, _DERIVED_FROM, NamedNode(article_url(fact.page)))
+
+
+def _text(text: str) -> Literal:
+    return Literal(text.encode(errors="replace").decode())  # RDF holds no lone surrogate.

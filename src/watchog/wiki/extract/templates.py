@@ -8,7 +8,7 @@ from html import unescape
 from typing import Any
 from urllib.parse import quote
 
-from watchog.wiki.countries import country_of
+from watchog.wiki.titles import country_of
 
 
 class Arguments:

@@ -1,25 +1,26 @@
 """From dumps to a corpus with splits, statistics, facts and a data card, in resumable steps."""
 
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from string import Template
 
 from watchog.errors import OnError
 from watchog.io import write_records
 from watchog.output import replacing
+from watchog.report.plain import for_spreadsheet
 from watchog.table import Table
-from watchog.wiki.card import write_card
-from watchog.wiki.fact_files import write_facts
+from watchog.wiki.corpus.facts import extract_facts, write_facts
+from watchog.wiki.corpus.steps import Steps
+from watchog.wiki.extract import SourceReader, resolve_redirects, source_files
 from watchog.wiki.graph import open_graph
 from watchog.wiki.label import label_tables
+from watchog.wiki.label.verdicts import Verdicts, estimate_accuracy, read_verdicts, statistics_rows
 from watchog.wiki.options import LabelOptions
-from watchog.wiki.rule_files import load_rules
-from watchog.wiki.steps import Steps
+from watchog.wiki.rules import DATA, load_rules
 from watchog.wiki.streams import StrPath, as_paths, read_whole
-from watchog.wiki.tables import SourceReader, resolve_redirects, source_files
-from watchog.wiki.triples import extract_facts
-from watchog.wiki.verdicts import read_verdicts
 
 SPLITS = ("train", "valid", "test")
 
@@ -121,3 +122,53 @@ def _train(splits: dict[str, Path], out: Path) -> None:
     from watchog import train
 
     train(splits["train"], out, valid=splits["valid"], overwrite=True)
+
+
+def write_card(
+    folder: Path,
+    splits: dict[str, Path],
+    sources: dict[str, list[Path]],
+    options: LabelOptions,
+    verdicts: Verdicts,
+    n_problems: int,
+) -> None:
+    counts = {split: Counter[str]() for split in splits}
+
+    def counted() -> Iterator[Table]:
+        for split, path in splits.items():
+            for table in read_whole(path, None):
+                counts[split].update(
+                    tables=1,
+                    related=bool(table.relations),
+                    annotations=len(table.relations),
+                    unrelated=len(table.unrelated),
+                )
+                yield table
+
+    statistics = statistics_rows(estimate_accuracy(counted(), verdicts))
+    sizes = [["Split", "Tables", "With a relation", "Annotations", "Unrelated pairs"]] + [
+        [split, *(f"{count[name]:,}" for name in ("tables", "related", "annotations", "unrelated"))]
+        for split, count in counts.items()
+    ]
+    inputs = [[role, path.name] for role, paths in sources.items() for path in paths]
+    card = Template((DATA / "card.md").read_text(encoding="utf-8")).substitute(
+        sizes=_markdown(sizes),
+        statistics=_markdown(statistics),
+        sources=_markdown([["Input", "File"], *inputs]),
+        filter=options.filter,
+        threshold=options.threshold,
+        verdicts=f"{len(verdicts):,}",
+        problems=f"{n_problems:,}",
+    )
+    lines = ["\t".join(map(for_spreadsheet, row)) + "\n" for row in statistics]
+    for name, text in ("statistics.tsv", "".join(lines)), ("README.md", card):
+        with replacing(folder / name, overwrite=True) as draft:
+            draft.write_text(text, encoding="utf-8", errors="replace")
+
+
+def _markdown(rows: list[list[str]]) -> str:
+    def line(cells: Iterable[str]) -> str:
+        plain = ("".join(f"\\{c}" if c in "\\|<[`*" else c for c in cell) for cell in cells)
+        return "| " + " | ".join(plain) + " |"
+
+    return "\n".join(map(line, [rows[0], ["---"] * len(rows[0]), *rows[1:]]))

@@ -1,0 +1,248 @@
+"""The annotations that the graph and the queries propose, and how rivals contend."""
+
+import json
+import math
+import re
+import warnings
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+import numpy as np
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
+
+from watchog.errors import WatchogError
+from watchog.table import PAGE, Relation
+from watchog.wiki.label.distant import Profile, Support
+from watchog.wiki.label.queries import Hit, Matcher
+from watchog.wiki.label.verdicts import wilson_interval
+from watchog.wiki.rules import DATA
+from watchog.wiki.streams import numbered_lines
+
+NO_SUPPORT = Support(0, 0)
+
+
+@dataclass
+class Candidate:
+    profile: Profile
+    relation: Relation
+    support: Support = NO_SUPPORT
+    hits: list[Hit] = field(default_factory=list)
+    beaten: bool = False
+    """Whether another relation explains the same two columns better."""
+
+    @property
+    def method(self) -> str:
+        if not self.hits:
+            return "graph"
+        return "graph+query" if self.support.rows else "query"
+
+    def evidence(self) -> dict[str, Any]:
+        evidence: dict[str, Any] = {"method": self.method}
+        if self.support.rows:
+            evidence |= {
+                "matched_rows": self.support.rows,
+                "matchable_rows": self.support.matchable,
+            }
+        if self.hits:
+            evidence["queries"] = [hit.query for hit in self.hits]
+        for hit in self.hits:
+            if hit.page_subject and PAGE in self.relation[:2]:
+                evidence["page_subject"] = hit.page_subject
+            if hit.ticked is not None:
+                evidence["ticked_column"] = hit.ticked
+        return evidence
+
+
+def propose(profile: Profile, matcher: Matcher) -> list[Candidate]:
+    relations = profile.rules.relations
+    found: dict[Relation, Candidate] = {}
+
+    def candidate(relation: Relation) -> Candidate:
+        if relations[relation.label].symmetric:
+            relation = Relation(min(relation[:2]), max(relation[:2]), relation.label)
+        return found.setdefault(relation, Candidate(profile, relation))
+
+    for relation, support in profile.findings.support.items():
+        if not relations[relation.label].value:
+            candidate(relation).support = support
+    for hit in matcher.hits(profile):
+        candidate(hit.relation).hits.append(hit)
+    candidates = [found[relation] for relation in sorted(found)]
+    _contend(candidates)
+    return candidates
+
+
+def _contend(candidates: list[Candidate]) -> None:
+    """Figure 1 of the paper: a director who also wrote one film is still in the Director column.
+
+    The graph's word alone loses to a query on the same columns, and to more matched rows.
+    """
+    by_pair: dict[frozenset[int], list[Candidate]] = defaultdict(list)
+    for candidate in candidates:
+        by_pair[frozenset(candidate.relation[:2])].append(candidate)
+    for rivals in by_pair.values():
+        best = max((bool(rival.hits), rival.support.rows) for rival in rivals)
+        for rival in rivals:
+            rival.beaten = not rival.hits and (False, rival.support.rows) < best
+
+
+Judged = Sequence[tuple[Candidate, bool]]
+WORD = re.compile(r"[^\W\d_]{2,}")
+
+
+class Filter(Protocol):
+    def confidence(self, candidate: Candidate) -> float:
+        """The chance that the annotation is right."""
+
+
+@dataclass(frozen=True)
+class EvidenceFilter:
+    weights: dict[str, float]
+
+    @classmethod
+    def default(cls) -> Self:
+        return cls(json.loads((DATA / "filter.json").read_bytes())["weights"])
+
+    @classmethod
+    def untrained(cls) -> Self:
+        """Where fitting starts: a query is mostly right, and the graph when many rows agree."""
+        return cls({"query bias": 2.0, "graph bias": -3.0, "graph matched of all": 4.0})
+
+    def confidence(self, candidate: Candidate) -> float:
+        score = sum(self.weights.get(name, 0) * x for name, x in features(candidate).items())
+        return (1 + math.tanh(score / 2)) / 2
+
+    def refitted(self, judged: Judged, caution: float = 2.0) -> Self:
+        """Learn from verdicts. Weights move from their present values only as verdicts demand."""
+        from scipy.optimize import minimize
+        from scipy.special import expit
+        from sklearn.feature_extraction import DictVectorizer
+
+        rows = [features(candidate) for candidate, _ in judged]
+        vectorizer = DictVectorizer()
+        inputs = vectorizer.fit_transform(rows)
+        names = vectorizer.feature_names_
+        truth = np.array([correct for _, correct in judged], dtype=float)
+        start = np.array([self.weights.get(name, 0.0) for name in names])
+        # Features that every relation shares are few and well observed, so they move freely.
+        stiffness = np.array([caution if ":" in name else caution / 10 for name in names])
+
+        def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+            scores, shift = inputs @ weights, weights - start
+            value = np.logaddexp(0, scores).sum() - truth @ scores + stiffness @ shift**2 / 2
+            return value, inputs.T @ (expit(scores) - truth) + stiffness * shift
+
+        fitted = minimize(loss, start, jac=True, method="L-BFGS-B").x
+        return type(self)(self.weights | dict(zip(names, fitted.tolist(), strict=True)))
+
+
+def features(candidate: Candidate) -> dict[str, float]:
+    profile, (subject, object_, label) = candidate.profile, candidate.relation
+    spec = profile.rules.relations[label]
+    rows, matchable = candidate.support
+    # The same sign means different things with and without a query, so each has its own weights.
+    source = "query" if candidate.hits else "graph"
+    shared = {
+        "bias": 1.0,
+        "page": float(PAGE in (subject, object_)),
+        "queries": math.log1p(len(candidate.hits)),
+        "matched rows": math.log1p(rows),
+        "matched of matchable": wilson_interval(rows, matchable)[0],
+        "matched of all": wilson_interval(rows, max(rows, profile.table.n_rows or 0))[0],
+    }
+    words = set()
+    for side, column, kind in ("subject", subject, spec.subject), ("object", object_, spec.object):
+        shared[f"{side} fits"], shared[f"{side} clashes"] = profile.fit(column, kind)
+        if column != PAGE:
+            cells = profile.values[column][:20]
+            length = sum(map(len, cells)) / max(1, len(cells))
+            shared[f"{side} prose"] = min(1.0, max(0.0, (length - 30) / 60))
+            header = WORD.findall(profile.headers[column])
+            words |= {f"{source}:header {word}" for word in header}
+            words |= {f"{label}:{side} {word}" for word in header}
+    words |= {f"{label}:section {word}" for word in WORD.findall(profile.texts["section"].lower())}
+    words |= {f"{label}:query {hit.query}" for hit in candidate.hits} | {f"{label}:{source}"}
+    return {f"{source} {name}": x for name, x in shared.items()} | dict.fromkeys(sorted(words), 1.0)
+
+
+Embed = Callable[[str], np.ndarray]
+
+CLASSIFIERS: dict[str, Callable[[], Any]] = {
+    "knn1": partial(KNeighborsClassifier, 1),
+    "knn2": partial(KNeighborsClassifier, 2),
+    "centroid": NearestCentroid,
+    # With few verdicts most variances are zero, and the default floor makes one word decisive.
+    "bayes": partial(GaussianNB, var_smoothing=1e-2),
+}
+# How many words are read from the page title, each header, the section title and its text.
+WORDS_READ = {"short": (2, 2, 2, 2, 5), "long": (10, 5, 5, 10, 50)}
+
+
+class ContextFilter:
+    """Relations whose verdicts are all alike, or missing, are left to `fallback`."""
+
+    def __init__(self, name: str, judged: Judged, fallback: Filter, embed: Embed) -> None:
+        classifier, length = name.split("-")
+        self._vector = partial(context_vector, limits=WORDS_READ[length], embed=embed)
+        self._fallback = fallback
+        examples = defaultdict(list)
+        for candidate, correct in judged:
+            examples[_task(candidate)].append((self._vector(candidate), correct))
+        self._classifiers = {}
+        for task, pairs in examples.items():
+            vectors, truth = map(np.array, zip(*pairs, strict=True))
+            if len(set(truth)) == 2 and len(truth) > 2 and np.ptp(vectors, axis=0).any():
+                with warnings.catch_warnings(action="ignore"):  # About features that never vary.
+                    self._classifiers[task] = CLASSIFIERS[classifier]().fit(vectors, truth)
+
+    def confidence(self, candidate: Candidate) -> float:
+        classifier = self._classifiers.get(_task(candidate))
+        if classifier is None:
+            return self._fallback.confidence(candidate)
+        return float(classifier.predict([self._vector(candidate)])[0])
+
+
+def _task(candidate: Candidate) -> tuple[str, bool]:
+    """Column pairs and subject-column pairs are learnt apart."""
+    return candidate.relation.label, PAGE in candidate.relation[:2]
+
+
+def context_vector(candidate: Candidate, limits: tuple[int, ...], embed: Embed) -> np.ndarray:
+    """The mean word vectors of the page title, both headers, section title and text, joined."""
+    context = candidate.profile.table.context
+    headers = ["" if i == PAGE else candidate.profile.headers[i] for i in candidate.relation[:2]]
+    texts = [context.page_title, *headers, context.section_title, context.section_text[:1000]]
+    return np.concatenate(
+        [
+            np.mean([embed(word) for word in WORD.findall(text.lower())[:limit] or [""]], axis=0)
+            for text, limit in zip(texts, limits, strict=True)
+        ]
+    )
+
+
+@lru_cache(maxsize=1 << 16)
+def spelling_vector(word: str) -> np.ndarray:
+    """A unit vector of hashed character trigrams, which needs no trained embeddings."""
+    vector = np.zeros(128, np.float32)
+    for start in range(len(word)):
+        code = zlib.crc32(f"<{word}>"[start : start + 3].encode())
+        vector[code % len(vector)] += 1 if code >> 31 else -1
+    return vector / max(1.0, float(np.linalg.norm(vector)))
+
+
+def read_word_vectors(path: Path) -> Embed:
+    """Vectors in the text format of word2vec and GloVe. An unknown word gets zeros."""
+    try:
+        rows = (line.split() for _, line in numbered_lines(path, None))
+        vectors = {row[0]: np.array(row[1:], np.float32) for row in rows if len(row) > 2}
+        [size] = set(map(len, vectors.values()))
+    except ValueError as error:
+        raise WatchogError(f"{path} must hold a word and its numbers on each line.") from error
+    zeros = np.zeros(size, np.float32)
+    return lambda word: vectors.get(word.encode(), zeros)
