@@ -203,3 +203,22 @@ def test_a_wrong_call_writes_nothing(lake, arguments):
 def test_progress_gives_the_rate_and_the_time_left():
     assert describe(2000, 50_000, 5) == "2,000 of 50,000 scanned, 400 a second, 0:02:00 left"
     assert describe(0, 10, 5) == "0 of 10 scanned"
+
+
+@pytest.mark.parametrize("with_schemas_first", [False, True])
+def test_a_scan_removes_only_the_schemas_that_it_wrote(lake, with_schemas_first):
+    lake.add("people.csv")
+    gone = lake.add("gone.csv")
+    scan(lake.path, lake.out, write_schemas=with_schemas_first)
+    schemas = lake.out / "schemas"
+    mine = [schemas / "mine-0123abcd.schema.json", lake.out / ".watchog-notes" / "a.txt"]
+    for path in mine:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("{}")
+    gone.unlink()
+
+    scan(lake.path, lake.out, write_schemas=with_schemas_first)
+    assert len(list(schemas.iterdir())) == (3 if with_schemas_first else 1)
+    scan(lake.path, lake.out)
+    assert list(schemas.iterdir()) == mine[:1]
+    assert mine[1].exists()

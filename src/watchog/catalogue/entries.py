@@ -1,38 +1,37 @@
-"""One table, as the catalogue's writers take it."""
+"""What the catalogue's writers are given."""
 
-import json
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
-
-from watchog.scan.items import Item, Result
+from typing import Any, NamedTuple
 
 
 class Entry(NamedTuple):
-    """It leaves out a result's `skipped`, whose phrases may quote the file."""
+    """One table."""
 
     id: str
-    item: Item
+    source: str
+    """The file, object or database table that holds it, as the user named it."""
+    location: str
+    """The same, as an absolute path or a URL."""
     n_rows: int | None
     columns: list[dict[str, Any]]
+    """As in `Annotation.to_dict`, and so are `relations`."""
     relations: list[dict[str, Any]]
     samples: list[list[str]] | None
     dialect: dict[str, Any] | None
-
-    @classmethod
-    def of(cls, item: Item, result: Result) -> Self:
-        line = json.loads(result.line)
-        return cls(
-            result.id,
-            item,
-            line["n_rows"],
-            line["columns"],
-            line["relations"],
-            json.loads(result.samples) if result.samples else None,
-            json.loads(result.dialect) if result.dialect else None,
-        )
+    """How a delimited file is laid out, in CSVW's terms."""
 
 
-Writer = Callable[[Entry], None]
+class Coverage(NamedTuple):
+    """How many of the files, objects and database tables that a scan saw came to each end."""
+
+    read: int
+    failed: int
+    """The rows of `errors.csv`."""
+    unread: int
+    """The rows of `unread.csv`."""
+
+
+type Writer = Callable[[Entry], None]
 
 
 def types_of(column: dict[str, Any]) -> list[str]:

@@ -27,7 +27,7 @@ function load() {
     return table;
   });
   const hasSamples = tables.some((table) => table.columns[0]?.samples);
-  return { about, tables, hasSamples, nErrors: facts.errors };
+  return { about, tables, hasSamples, nErrors: facts.failed };
 }
 
 // Searching

@@ -10,7 +10,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from watchog.catalogue.entries import Entry, Writer, types_of
+from watchog.catalogue.entries import Coverage, Entry, Writer, types_of
 from watchog.model.task import Label
 from watchog.output import replacing
 
@@ -19,7 +19,9 @@ _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 @contextmanager
-def page_writer(path: Path, types: dict[str, Label], n_errors: int) -> Iterator[Writer]:
+def page_writer(
+    path: Path, types: dict[str, Label], coverage: Coverage, *, private: bool
+) -> Iterator[Writer]:
     """The data is JSON Lines: the scan's facts, then a line a table, as page.js unpacks them."""
     style, script, frame = (
         (files(__package__) / f"page.{suffix}").read_text("utf-8")
@@ -31,14 +33,14 @@ def page_writer(path: Path, types: dict[str, Label], n_errors: int) -> Iterator[
     before, after = page.split("\0")
     about = {name: [label.description, label.personal] for name, label in types.items()}
     with (
-        replacing(path, overwrite=True) as draft,
+        replacing(path, overwrite=True, private=private) as draft,
         draft.open("w", encoding="utf-8", newline="") as file,
     ):
 
         def write(entry: Entry) -> None:
             file.write(_line(_packed(entry)))
 
-        file.write(before + _line({"types": about, "errors": n_errors}))
+        file.write(before + _line({"types": about, **coverage._asdict()}))
         yield write
         file.write(after)
 

@@ -35,7 +35,7 @@ def parquet_writer(folder: Path, types: dict[str, Label]) -> Iterator[Writer]:
         nonlocal number
         number += 1
         key = number, entry.id[:_LONGEST_TEXT]
-        tables.writerow((*key, entry.item.name, entry.n_rows, len(entry.columns)))
+        tables.writerow((*key, entry.source, entry.n_rows, len(entry.columns)))
         for column in entry.columns:
             header = (column["header"] or "")[:_LONGEST_TEXT]
             candidates = column["candidates"] if "types" in column else []

@@ -3,10 +3,11 @@
 No column is given a narrower data type than text: a sample cannot vouch for every row.
 """
 
+import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -16,30 +17,41 @@ from urllib.parse import quote
 from watchog.catalogue.entries import Entry, Writer
 from watchog.model.task import Label
 from watchog.output import replacing_folder
-from watchog.scan.job import digest
 
+SCHEMAS = "schemas"
 _LONGEST_STEM = 60
 
 
 @contextmanager
-def schema_writer(folder: Path, types: dict[str, Label]) -> Iterator[Writer]:
+def schema_writer(folder: Path, types: dict[str, Label], own: set[str]) -> Iterator[Writer]:
+    """Of the files that are in the folder already, only those in `own` are touched."""
+    taken: set[str] = set()
+
     def write(entry: Entry) -> None:
         labels = [x["type"] and types.get(x["type"], Label(x["type"])) for x in entry.columns]
-        documents = {"schema": table_schema(entry, labels)}
+        documents = [table_schema(entry, labels)]
         if entry.dialect:
-            documents["csv-metadata"] = csvw_metadata(entry, labels, _url(entry, folder))
-        # Tables in different folders, or in one record file, can share a name.
-        readable = re.sub(r"[^A-Za-z0-9_.-]+", "-", entry.id.rpartition("/")[2]).lstrip(".-")
-        stems = (
-            f"{readable[:_LONGEST_STEM]}-{digest([entry.item.key, entry.id, n])[:8]}"
-            for n in count()
-        )
-        stem = next(stem for stem in stems if not (draft / f"{stem}.schema.json").exists())
-        for kind, document in documents.items():
-            (draft / f"{stem}.{kind}.json").write_text(json.dumps(document, indent=1) + "\n")
+            documents.append(csvw_metadata(entry, labels, _url(entry, folder)))
+        for name, document in zip(_file_names(entry, taken), documents, strict=True):
+            (draft / name).write_text(json.dumps(document, indent=1) + "\n")
 
-    with replacing_folder(folder, own=[x.name for x in folder.glob("*.json")]) as draft:
+    with replacing_folder(folder, own=own) as draft:
         yield write
+
+
+def schema_names(entries: Iterable[Entry]) -> set[str]:
+    """The files that `schema_writer` makes of these entries."""
+    taken: set[str] = set()
+    return {name for entry in entries for name in _file_names(entry, taken)}
+
+
+def _file_names(entry: Entry, taken: set[str]) -> list[str]:
+    # Tables in different folders, or in one record file, can share a name.
+    readable = re.sub(r"[^A-Za-z0-9_.-]+", "-", entry.id.rpartition("/")[2]).lstrip(".-")
+    digests = (hashlib.sha256(json.dumps([entry.location, entry.id, n]).encode()) for n in count())
+    stems = (f"{readable[:_LONGEST_STEM]}-{digest.hexdigest()[:8]}" for digest in digests)
+    taken.add(stem := next(stem for stem in stems if stem not in taken))
+    return [f"{stem}.schema.json", *[f"{stem}.csv-metadata.json"] * bool(entry.dialect)]
 
 
 def table_schema(entry: Entry, labels: list[Label | None]) -> dict[str, Any]:
@@ -94,10 +106,13 @@ def _unique_names(entry: Entry) -> list[str]:
 
 
 def _url(entry: Entry, folder: Path) -> str:
-    if not os.path.isabs(entry.item.key):
-        return entry.item.key
+    if not os.path.isabs(entry.location):
+        return entry.location
+    if Path(entry.location).drive != folder.resolve().drive:
+        # On Windows no relative path leads to another drive or share.
+        return Path(entry.location).as_uri()
     # Only what would change the URL's meaning is escaped, since the csvw package unescapes nothing.
-    path = Path(os.path.relpath(entry.item.key, folder.resolve())).as_posix()
+    path = Path(os.path.relpath(entry.location, folder.resolve())).as_posix()
     return re.sub("[%#?]", lambda mark: quote(mark[0]), path)
 
 

@@ -1,15 +1,17 @@
 """The scan folder: locking it, and keeping its result and error files in step with its state."""
 
 import csv
-import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import astuple
 from pathlib import Path
 
+import watchog.catalogue as catalogue
 from watchog.errors import UsageError, WatchogError
-from watchog.output import replacing
+from watchog.output import remove_abandoned_drafts, remove_own, replacing
 from watchog.report.plain import for_spreadsheet, for_terminal
+from watchog.scan.job import Job, digest
 from watchog.scan.state import State
 
 STATE = "scan.sqlite"
@@ -26,8 +28,10 @@ def open_folder(path: Path) -> Iterator[State]:
         if names and STATE not in names:
             raise FileExistsError
         with closing(State(path / STATE)) as state:
-            for leftover in path.glob(".watchog-*"):
-                shutil.rmtree(leftover)
+            remove_abandoned_drafts(path)
+            if state.fact("schemas") is None:
+                # Format 1 kept no list of the schemas, but their names follow from its results.
+                state.set_fact("schemas", list(catalogue.schema_names(state.entries())))
             (path / RESULTS).mkdir(exist_ok=True)
             _find_tampered_parts(path, state)
             yield state
@@ -66,6 +70,34 @@ def write_errors(path: Path, errors: Iterable[tuple[str, str]]) -> None:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(["source", "error"])
         writer.writerows([for_terminal(for_spreadsheet(x)).plain for x in row] for row in errors)
+
+
+def update_catalogue(path: Path, state: State, job: Job, coverage: catalogue.Coverage) -> None:
+    """Write it, unless it is there and nothing has changed."""
+    types, schemas = job.types(), path / catalogue.SCHEMAS
+    version = digest([list(map(astuple, types.values())), coverage, job.samples, job.schemas])
+    own = set(state.fact("schemas"))
+    expected = [*(path / x for x in catalogue.FILES), *(schemas / x for x in own if job.schemas)]
+    if state.fact("catalogue") != version or not all(map(Path.exists, expected)):
+        wanted = catalogue.schema_names(state.entries() if job.schemas else ())
+        # Noted before they are written, so that a kill leaves none that seems someone else's.
+        own |= {name for name in wanted - own if not (schemas / name).exists()}
+        state.set_fact("schemas", list(own))
+        state.set_fact("catalogue", None)
+        state.commit()
+        catalogue.write_catalogue(
+            path,
+            state.entries(),
+            types,
+            coverage,
+            samples=job.samples,
+            own_schemas=own if job.schemas else None,
+        )
+        if own and not job.schemas:
+            remove_own(schemas, own)
+        state.set_fact("schemas", list(wanted))
+        state.set_fact("catalogue", version)
+    state.commit()
 
 
 def _find_tampered_parts(path: Path, state: State) -> None:

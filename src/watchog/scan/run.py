@@ -11,13 +11,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Literal
 
-from watchog.catalogue import update_catalogue
+from watchog.catalogue import Coverage
 from watchog.errors import OnError, UsageError, WatchogError, needs_extra
 from watchog.io import ReadOptions
 from watchog.labels.files import read_corrections
 from watchog.model.folder import ModelFolder
 from watchog.scan.engines.local import run_locally
-from watchog.scan.folder import open_folder, write_errors, write_results
+from watchog.scan.folder import open_folder, update_catalogue, write_errors, write_results
 from watchog.scan.items import Item, Outcome, in_batches
 from watchog.scan.job import Job
 from watchog.scan.plan import Plan, make_plan
@@ -97,7 +97,7 @@ def scan(
                     recorder.take(outcomes)
         recorder.save()
         errors = list(recorder.errors())
-        update_catalogue(folder, state, job, errors)
+        update_catalogue(folder, state, job, Coverage(state.count_read(), len(errors), 0))
         return Summary(
             tables=state.count_tables(),
             scanned=plan.to_do,

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from watchog.catalogue import Entry
 from watchog.errors import WatchogError
-from watchog.scan.items import Item, Outcome, Result
+from watchog.scan.items import Item, Outcome
 
 FORMAT_VERSION = 1
 PART_ITEMS = 1000
@@ -144,11 +145,16 @@ class State:
         else:
             db.execute("DELETE FROM errors WHERE item = ?", (id_,))
 
-    def results(self) -> Iterator[tuple[Item, Result]]:
-        query = """SELECT items.item, table_id, line, samples, dialect
+    def entries(self) -> Iterator[Entry]:
+        query = """SELECT items.item, line, ifnull(samples, 'null'), ifnull(dialect, 'null')
             FROM results JOIN items ON id = results.item ORDER BY results.item, results.rowid"""
-        for item, table_id, *rest in self._db.execute(query):
-            yield Item(*json.loads(item)), Result(json.loads(table_id), *rest)
+        for row in self._db.execute(query):
+            (key, _, name, *_), line, samples, dialect = map(json.loads, row)
+            facts = line["n_rows"], line["columns"], line["relations"]
+            yield Entry(line["id"], name, key, *facts, samples, dialect)
+
+    def count_read(self) -> int:
+        return int(self._value("SELECT count(DISTINCT item) FROM results"))
 
     def errors(self) -> Iterator[tuple[str, str]]:
         """The name of each item that failed, with each of its messages."""
