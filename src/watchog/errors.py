@@ -42,6 +42,17 @@ class UsageError(WatchogError):
     """A wrong call. The command exits with status 2."""
 
 
+class NotRead(WatchogError):
+    """A sound source that was passed over: it is no table, or its reader is not installed."""
+
+    source: str
+    reason: str
+
+
+def install_command(extra: str) -> str:
+    return f"run pip install '.[{extra}]' in a clone of Watchog"
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Turn a failed import inside the block into an error that says what to install."""
@@ -49,8 +60,7 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise UsageError(
-            f"This needs the '{extra}' extra ({error.name} is missing): "
-            f"run pip install '.[{extra}]' in a clone of Watchog."
+            f"This needs the '{extra}' extra ({error.name} is missing): {install_command(extra)}."
         ) from error
 
 
@@ -61,12 +71,33 @@ class Unreadable(_Redacted):
     """What is wrong with a source, as a clause. `reporting` adds the source's name."""
 
 
+class Unsupported(Unreadable):
+    """Nothing is wrong with the source, but no reader takes it. `reporting` makes it `NotRead`."""
+
+
+class MissingExtra(Unsupported):
+    """The source's reader is in an extra that is not installed."""
+
+
+@contextmanager
+def reader_from(extra: str) -> Iterator[None]:
+    """Like `needs_extra`, where only one source is at stake and the others are still read."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtra(f"it needs the '{extra}' extra: {install_command(extra)}") from error
+
+
 @contextmanager
 def reporting(name: str, on_error: OnError) -> Iterator[None]:
     """Pass the block's failure to `on_error`, or raise it where there is none."""
     try:
         try:
             yield
+        except Unsupported as error:
+            not_read = NotRead(f"Cannot read {name}: {error}.")
+            not_read.source, not_read.reason = redact(name), str(error)
+            raise not_read from None
         except (Unreadable, OSError) as error:
             cause = getattr(error, "strerror", None) or str(error)
             raise WatchogError(f"Cannot read {name}: {cause.rstrip('.')}.") from None

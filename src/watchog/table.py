@@ -19,6 +19,15 @@ class Relation(NamedTuple):
     label: str
 
 
+class ForeignKey(NamedTuple):
+    """Columns that a database declares to refer to the key of a table."""
+
+    columns: tuple[int, ...]
+    to_table_id: str
+    to_headers: tuple[str, ...]
+    """One for each of `columns`."""
+
+
 @dataclass(frozen=True, slots=True)
 class Context:
     """The text around a table, where known."""
@@ -61,6 +70,9 @@ class Table:
     """Each column's type as its source declares it, such as `VARCHAR(40)`, or "" if unknown."""
     comments: list[str] | None = None
     """Each column's comment in its source, or ""."""
+    primary_key: tuple[int, ...] = ()
+    """The columns of the key that its database declares, in the key's order."""
+    foreign_keys: list[ForeignKey] = field(default_factory=list)
     header_in_doubt: bool = False
     """Whether `headers` is a first row that could as well be a record. Annotating settles it."""
 
@@ -99,6 +111,9 @@ class Table:
         def selected[Item](items: list[Item] | None) -> list[Item] | None:
             return None if items is None else [items[i] for i in indices]
 
+        def whole(key: tuple[int, ...]) -> tuple[int, ...]:
+            return tuple(moved[i] for i in key) if moved.keys() >= set(key) else ()
+
         moved = {PAGE: PAGE} | {old: new for new, old in enumerate(indices)}
         kept = [
             position
@@ -112,6 +127,12 @@ class Table:
             links=selected(self.links),
             declared_types=selected(self.declared_types),
             comments=selected(self.comments),
+            primary_key=whole(self.primary_key),
+            foreign_keys=[
+                key._replace(columns=columns)
+                for key in self.foreign_keys
+                if (columns := whole(key.columns))
+            ],
             types={moved[i]: labels for i, labels in self.types.items() if i in moved},
             possible_types={
                 moved[i]: labels for i, labels in self.possible_types.items() if i in moved

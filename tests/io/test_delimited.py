@@ -5,6 +5,7 @@ import io
 import lzma
 import subprocess
 import sys
+from compression import zstd
 from contextlib import suppress
 
 import pytest
@@ -40,7 +41,7 @@ def test_accents_that_come_late(read, encoding):
     assert read(text.encode(encoding), sample_rows=0).columns[2][-2:] == COLUMNS[2]
 
 
-@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress, zstd.compress])
 def test_compression_under_any_name(read, compress):
     assert read(compress(TEXT.encode()), "table.xlsx").columns == COLUMNS
 

@@ -1,23 +1,28 @@
-"""gzip, bzip2 and xz, with a limit on what they expand to."""
+"""gzip, bzip2, xz and zstd, told by their content, with a limit on what they expand to."""
 
 import bz2
 import gzip
 import lzma
+import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Buffer, Callable, Iterator
+from compression import zstd
 from contextlib import contextmanager
-from io import BufferedReader, RawIOBase
-from pathlib import Path
-from typing import Any
+from io import BufferedIOBase, BufferedReader, RawIOBase
+from typing import IO
 
 from watchog.errors import Unreadable
 from watchog.io import limits
 
-_OPENERS: dict[re.Pattern[bytes], Any] = {
+SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zstd")
+
+_OPENERS: dict[re.Pattern[bytes], Callable[[IO[bytes]], BufferedIOBase]] = {
     re.compile(rb"\x1f\x8b"): gzip.open,
-    re.compile(rb"BZh\d1AY&SY"): bz2.open,
+    re.compile(rb"BZh\d(1AY&SY|\x17rE8P\x90)"): bz2.open,
     re.compile(rb"\xfd7zXZ\0"): lzma.open,
+    # pzstd starts its files with a skippable frame.
+    re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"): zstd.open,
 }
 
 
@@ -26,27 +31,48 @@ def is_compressed(magic: bytes) -> bool:
 
 
 @contextmanager
-def open_compressed(path: Path, magic: bytes) -> Iterator[BufferedReader]:
+def open_decompressed(
+    path: str | os.PathLike[str], *, most_bytes: int | None = limits.DECOMPRESSED_BYTES
+) -> Iterator[BufferedReader]:
+    """The bytes of a file or pipe, compressed or not.
+
+    Reading raises `Unreadable` at damage or a cut, once the lines before it have been given.
+    With `most_bytes=None`, as for a dump that is streamed, only the ratio is limited.
+    """
+    with open(path, "rb") as file:
+        magic = file.peek(16)
+        if not is_compressed(magic):
+            yield file
+            return
+        with decompressed(file, magic, most_bytes) as stream:
+            yield stream
+
+
+@contextmanager
+def decompressed(
+    file: IO[bytes], magic: bytes, most_bytes: int | None = limits.DECOMPRESSED_BYTES
+) -> Iterator[BufferedReader]:
+    """The bytes of an open, compressed file that starts with `magic`."""
     opener = next(opener for pattern, opener in _OPENERS.items() if pattern.match(magic))
-    try:
-        with open(path, "rb") as packed, opener(packed) as stream:
-            yield BufferedReader(_Limited(stream, packed))
-    except (EOFError, zlib.error, lzma.LZMAError) as error:
-        raise Unreadable("its compressed data is damaged or cut short") from error
+    with opener(file) as stream:
+        yield BufferedReader(_Limited(stream, file, most_bytes))
 
 
 class _Limited(RawIOBase):
-    def __init__(self, stream: Any, packed: BufferedReader) -> None:
-        self._stream, self._packed = stream, packed
+    def __init__(self, stream: BufferedIOBase, packed: IO[bytes], most_bytes: int | None) -> None:
+        self._stream, self._packed, self._most_bytes = stream, packed, most_bytes
+        self._size = 0
 
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: Any) -> int:
-        count: int = self._stream.readinto(buffer)
-        size = self._stream.tell()
-        limits.check(size, limits.DECOMPRESSED_BYTES, "decompressed bytes")
-        if size > limits.DOCUMENT_BYTES:
-            ratio = size // self._packed.tell()
-            limits.check(ratio, limits.COMPRESSION_RATIO, "times its compressed size")
+    def readinto(self, buffer: Buffer) -> int:
+        try:
+            # Unlike `readinto`, this hands over all that came before a cut.
+            count = self._stream.readinto1(buffer)
+        except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
+            raise Unreadable("its compressed data is damaged or cut short") from error
+        self._size += count
+        n_packed = self._packed.tell() if self._packed.seekable() else self._size
+        limits.check_unpacked(self._size, n_packed, self._most_bytes)
         return count

@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from watchog.errors import OnError, Unreadable, reporting
-from watchog.io.compression import is_compressed, open_compressed
+from watchog.io.compression import is_compressed, open_decompressed
 from watchog.io.formats.delimited import read_delimited
 from watchog.io.formats.json_files import is_json, is_record_line, read_json
 from watchog.io.formats.records import parse_records
@@ -64,7 +64,7 @@ def _read(path: Path, name: str, options: ReadOptions, on_error: OnError) -> Ite
     if not is_compressed(magic):
         yield from _read_plain(path, name, options, on_error)
         return
-    with open_compressed(path, magic) as stream:
+    with open_decompressed(path) as stream:
         lines = read_lines(stream)
         first = next(lines, b"") if stream.peek(1).startswith(b"{") else b""
         if is_record_line(first):

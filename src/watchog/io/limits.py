@@ -23,3 +23,10 @@ COMPRESSION_RATIO = 500
 def check(amount: int, limit: int, what: str) -> None:
     if amount > limit:
         raise Unreadable(f"it passes the limit of {limit:,} {what}")
+
+
+def check_unpacked(n_bytes: int, n_packed: int, most: int | None = DECOMPRESSED_BYTES) -> None:
+    if most is not None:
+        check(n_bytes, most, "decompressed bytes")
+    if n_bytes > DOCUMENT_BYTES:
+        check(n_bytes // max(n_packed, 1), COMPRESSION_RATIO, "times its compressed size")

@@ -13,7 +13,7 @@ import ijson
 
 from watchog.errors import Unreadable, first_line
 from watchog.io import limits
-from watchog.io.compression import is_compressed, open_compressed
+from watchog.io.compression import open_decompressed
 from watchog.io.text import read_lines
 
 
@@ -74,9 +74,7 @@ def column_number(text: str) -> int:
 
 @contextmanager
 def _open(path: Path) -> Iterator[io.BufferedReader]:
-    with open(path, "rb") as file:
-        magic = file.read(16)
-    with open_compressed(path, magic) if is_compressed(magic) else open(path, "rb") as file:
+    with open_decompressed(path) as file:
         if file.peek().startswith(codecs.BOM_UTF8):
             file.read(len(codecs.BOM_UTF8))
         yield file

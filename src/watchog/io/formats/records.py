@@ -9,7 +9,7 @@ from typing import Any
 
 from watchog.errors import WatchogError
 from watchog.output import replacing
-from watchog.table import PAGE, Context, Relation, Table
+from watchog.table import PAGE, Context, ForeignKey, Relation, Table
 
 RECORD_VERSION = 1
 
@@ -48,6 +48,8 @@ def to_record(table: Table) -> dict[str, Any]:
         "header_in_doubt": table.header_in_doubt,
         "declared_types": table.declared_types,
         "comments": table.comments,
+        "primary_key": list(table.primary_key),
+        "foreign_keys": [[list(own), id_, list(to)] for own, id_, to in table.foreign_keys],
         "types": {str(i): labels for i, labels in table.types.items()},
         "possible_types": {str(i): labels for i, labels in table.possible_types.items()},
         "relations": [list(relation) for relation in table.relations],
@@ -89,6 +91,7 @@ def from_record(record: Any) -> Table:
     _require(_is_texts(list(context.values())), "titles, texts and captions must be strings")
     # Earlier releases let users keep anything under these keys, so other shapes are passed over.
     name, declared_types, comments = map(record.get, ("name", "declared_types", "comments"))
+    primary_key = record.get("primary_key")
     return Table(
         id=record["id"],
         columns=columns,
@@ -103,8 +106,22 @@ def from_record(record: Any) -> Table:
         name=name if isinstance(name, str) else "",
         declared_types=declared_types if _is_text_per_column(declared_types, width) else None,
         comments=comments if _is_text_per_column(comments, width) else None,
+        primary_key=tuple(primary_key) if _are_columns(primary_key, width) else (),
+        foreign_keys=list(_foreign_keys(record.get("foreign_keys"), width)),
         header_in_doubt=bool(headers) and record.get("header_in_doubt") is True,
     )
+
+
+def _foreign_keys(entries: object, width: int) -> Iterator[ForeignKey]:
+    for entry in entries if isinstance(entries, list) else ():
+        match entry:
+            case [own, str(table_id), headers] if _are_columns(own, width):
+                if _is_text_per_column(headers, len(own)):
+                    yield ForeignKey(tuple(own), table_id, tuple(headers))
+
+
+def _are_columns(value: object, width: int) -> bool:
+    return isinstance(value, list) and all(type(i) is int and 0 <= i < width for i in value)
 
 
 def _column_labels(record: dict[str, Any], name: str, width: int) -> dict[int, list[str]]:
