@@ -2,7 +2,6 @@
 
 from recipe.corpus import SOURCES
 from watchog.model.folder import ModelFolder
-from watchog.training.card import model_card
 
 _TEXT = """
 This is the model that ships with Watchog. `python -m recipe --data DIR` rebuilds it and this card.
@@ -33,4 +32,4 @@ of Freebase, DBpedia, YAGO and CoDEx | CC BY-SA; MIT |
 
 def built_in_card(folder: ModelFolder) -> str:
     sources = "\n".join(f"| {' | '.join(source)} |" for source in SOURCES)
-    return model_card(folder) + _TEXT.format(sources=sources)
+    return folder.card() + _TEXT.format(sources=sources)

@@ -9,7 +9,7 @@ from watchog.model.layout import Layout
 from watchog.model.second_look import Mates, SecondLook
 from watchog.model.task import Label, Task
 from watchog.table import Relation, Table
-from watchog.training.second_look import count_together, prior_shift
+from watchog.training.second_look import count_together
 
 LABELS = [Label("a"), Label("b"), Label("c")]
 
@@ -50,12 +50,6 @@ def test_pairs_are_mates_only_where_they_share_a_subject():
     relations = [Relation(0, 1, "a"), Relation(0, 2, "b"), Relation(0, 3, "b"), Relation(1, 2, "c")]
     table = Table("t", [[]] * 4, relations=relations)
     assert count_together([table] * 2, "relations", Task(LABELS)) == [[0, 1, 2], [1, 1, 2]]
-
-
-def test_priors_shift_only_by_more_than_chance():
-    assert not prior_shift(np.array([400, 200, 4]), np.array([43, 18, 0])).any()
-    shifts = prior_shift(np.array([20, 20]), np.array([190, 10]))
-    assert shifts == pytest.approx(np.log([96 / 51, 6 / 51]))
 
 
 def stays(count, seed):

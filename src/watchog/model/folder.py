@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +12,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from watchog.errors import UsageError, WatchogError
+from watchog.model.card import model_card
 from watchog.model.second_look import SecondLook
 from watchog.model.task import Calibration, Label, Task
 from watchog.output import check_destination, is_empty_folder, replacing_folder
@@ -32,7 +34,12 @@ class ModelFolder:
     """`types`, `relations`, both, or neither for an encoder that is only pre-trained."""
     files: dict[str, bytes] = field(repr=False)
     facts: dict[str, Any]
-    """How the model was made, for its card."""
+    """How the model was made, for its card. Any `notes` among them are added to it as they are."""
+    _stored_card: str = field(default="", init=False, repr=False, compare=False)
+    """The card that was read with it. A changed copy does not inherit this, and so gets its own."""
+
+    def card(self) -> str:
+        return self._stored_card or model_card(self.encoder["kind"], self.tasks, self.facts)
 
     def tensors(self) -> dict[str, NDArray[Any]]:
         return safetensors.numpy.load(self.files[WEIGHTS])
@@ -103,6 +110,9 @@ class ModelFolder:
             folder = cls(manifest["encoder"], tasks, files, manifest["facts"])
             if not folder.is_consistent():
                 raise ValueError
+            with suppress(OSError):
+                card = (path / CARD).read_text("utf-8", "replace")
+                object.__setattr__(folder, "_stored_card", card)
             return folder
         except OSError as error:
             problem = f"cannot read {error.filename} ({error.strerror})"
@@ -111,7 +121,9 @@ class ModelFolder:
             problem = f"{MANIFEST} is not valid"
             raise WatchogError(f"The model in {path} is damaged: {problem}.") from error
 
-    def write(self, path: Path, card: str, *, overwrite: bool = False) -> None:
+    def write(self, path: str | Path, card: str | None = None, *, overwrite: bool = False) -> None:
+        """Write the model with its own card, or with `card`. Other files in the folder stay."""
+        path = Path(path)
         manifest = {
             "format_version": FORMAT_VERSION,
             "encoder": self.encoder,
@@ -123,7 +135,7 @@ class ModelFolder:
             for name, content in self.files.items():
                 (draft / name).write_bytes(content)
             (draft / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
-            (draft / CARD).write_text(card, "utf-8", "backslashreplace")
+            (draft / CARD).write_text(card or self.card(), "utf-8", "backslashreplace")
 
 
 def check_model_destination(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> list[str]:

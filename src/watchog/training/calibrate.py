@@ -3,14 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, logit
+from scipy import sparse
 
 from watchog.model.arrays import Bools, Floats
 from watchog.model.task import Calibration, Task
+from watchog.training.fitting import fit_logistic
 
 _THRESHOLDS = sorted(np.arange(0.2, 0.951, 0.025).round(3).tolist(), key=lambda t: abs(t - 0.5))
-_NEWTON_STEPS = 12
 _PRIOR_STRENGTH = 4.0
 """In examples' worth of loss. It keeps a handful of easy examples from making a model certain."""
 
@@ -22,53 +21,30 @@ def uncalibrated(task: Task, n_members: int) -> Task:
 def calibrate(task: Task, member_logits: list[Floats], targets: Floats) -> tuple[Task, float]:
     """The task with the calibration that fits best, and its mean loss there."""
     fits = targets > 0
-    margins = [logits[:, :-1] - logits[:, -1:] for logits in member_logits]
-    start = np.array([*np.log(uncalibrated(task, len(member_logits)).calibration.weights), 0])
+    # A feature for each member's log odds against `other`, and one that favours every label.
+    is_label = np.broadcast_to(np.arange(fits.shape[1]) < len(task.labels), fits.shape)
+    features = np.stack([*(z - z[:, -1:] for z in member_logits), is_label], -1, dtype=np.float64)
+    features, is_right = (
+        (features[is_label], fits[is_label]) if task.multi_label else (features, fits)
+    )
+    features = features.reshape(is_right.size, -1)
+    start = np.array([*uncalibrated(task, len(member_logits)).calibration.weights, 0])
+    weights, loss = fit_logistic(features, is_right, start, _PRIOR_STRENGTH, log_scale=start > 0)
 
-    def with_parameters(parameters: Floats) -> Task:
-        weights, bias = np.exp(parameters[:-1]).tolist(), float(parameters[-1])
-        return replace(task, calibration=Calibration(weights, bias))
-
-    def loss_and_gradient(parameters: Floats) -> tuple[float, Floats]:
-        confidences = with_parameters(parameters).confidences(member_logits)
-        loss, slopes = _log_loss(confidences, fits, task.multi_label)
-        by_weight = [np.einsum("ij,ij", slopes, each) for each in margins]
-        gradient = np.append(np.exp(parameters[:-1]) * by_weight, slopes.sum())
-        loss += _PRIOR_STRENGTH * np.square(parameters - start).sum()
-        gradient += _PRIOR_STRENGTH * 2 * (parameters - start)
-        return loss / len(fits), gradient / len(fits)
-
-    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", tol=1e-4)
-    task = with_parameters(best.x)
+    calibration = Calibration(weights[:-1].tolist(), float(weights[-1]))
     if task.multi_label:
-        biases = _label_biases(task.confidences(member_logits), fits[:, :-1])
-        task = replace(task, calibration=replace(task.calibration, label_biases=biases))
+        biases = _label_biases(features @ weights, is_right, len(task.labels))
+        calibration = replace(calibration, label_biases=biases)
+    task = replace(task, calibration=calibration)
     threshold = best_threshold(task.confidences(member_logits), fits, task.multi_label)
-    return replace(task, calibration=replace(task.calibration, threshold=threshold)), best.fun
+    return replace(task, calibration=replace(calibration, threshold=threshold)), loss / len(fits)
 
 
-def _label_biases(confidences: Floats, is_true: Bools) -> list[float]:
-    """Newton's method on each label's log loss, with a standard normal prior on its bias."""
-    log_odds, biases = logit(confidences), np.zeros(confidences.shape[1])
-    for _ in range(_NEWTON_STEPS):
-        shifted = expit(log_odds + biases)
-        slope = (shifted - is_true).sum(axis=0) + biases
-        biases -= (slope / ((shifted * (1 - shifted)).sum(axis=0) + 1)).clip(-1, 1)
-    return list(biases.tolist())
-
-
-def _log_loss(confidences: Floats, fits: Bools, multi_label: bool) -> tuple[float, Floats]:
-    """The total loss, and its slope in each example's log odds of each label."""
-    if multi_label:
-        likelihoods = np.where(fits[:, :-1], confidences, 1 - confidences)
-        slopes = (confidences - fits[:, :-1]) * likelihoods
-    else:
-        fitting, other = confidences * fits[:, :-1], 1 - confidences.sum(axis=1, keepdims=True)
-        likelihoods = fitting.sum(axis=1, keepdims=True) + other * fits[:, -1:]
-        slopes = confidences * likelihoods - fitting
-    # No single example can cost without limit.
-    likelihoods += 1e-6
-    return float(-np.log(likelihoods).sum()), slopes / likelihoods
+def _label_biases(log_odds: Floats, is_true: Bools, n_labels: int) -> list[float]:
+    """With a standard normal prior on each. The arrays hold each example's labels in turn."""
+    which = sparse.kron(np.ones((len(is_true) // n_labels, 1)), sparse.eye_array(n_labels), "csr")
+    fit = fit_logistic(which, is_true, np.zeros(n_labels), 0.5, offsets=log_odds)
+    return list(fit.weights.tolist())
 
 
 def best_threshold(confidences: Floats, fits: Bools, multi_label: bool) -> float:

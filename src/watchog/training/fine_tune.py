@@ -58,7 +58,7 @@ def fine_tune(
     tasks = calibrated_tasks(networks, answers)
     for name, each in answers.items():
         if settings.second_look and not tasks[name].multi_label:
-            tasks[name] = with_second_look(name, tasks[name], each, training, checking)
+            tasks[name] = with_second_look(name, tasks[name], each, training)
     accuracies = {name: _accuracy(tasks[name], each) for name, each in answers.items()}
 
     # Labels are scarce, so the held-out ones are learnt too once they have served.

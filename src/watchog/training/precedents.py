@@ -6,7 +6,6 @@ That encoder has not been drawn toward the labels, so it still tells apart what 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import solve
 
 from watchog.model.folder import ModelFolder
 from watchog.model.layout import Layout, in_batches
@@ -14,9 +13,9 @@ from watchog.model.precedents import Precedents, keys_of, likeness
 from watchog.model.scorer import Scorer
 from watchog.model.task import Task
 from watchog.table import PAGE, Table
+from watchog.training.fitting import KernelRidge, fair_share
 from watchog.training.members import keeps_order
 from watchog.training.settings import TrainSettings
-from watchog.training.split import fair_share
 from watchog.training.targets import examples_of
 from watchog.training.validation import Answers
 from watchog.training.views import validation_views
@@ -41,10 +40,8 @@ def precedents_companion(
 
     centre = vectors[layout.column != PAGE].mean(axis=0)
     keys = keys_of(vectors - centre, layout, ordered)[examples.rows[0, kept]]
-    kernel = likeness(keys, keys)
-    kernel[np.diag_indices(len(keys))] += _RIDGE
-    votes = solve(kernel, _LOGIT_SCALE * targets, overwrite_a=True, assume_a="pos")
-    precedents = Precedents(centre, np.array(ordered), keys, np.ascontiguousarray(votes))
+    votes = KernelRidge(likeness(keys, keys), _RIDGE).coefficients(_LOGIT_SCALE * targets)
+    precedents = Precedents(centre, np.array(ordered), keys, votes)
     return folder.with_tensors(folder.tensors() | precedents.tensors())
 
 

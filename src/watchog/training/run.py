@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from watchog.model.folder import ModelFolder
-from watchog.training.card import model_card
 from watchog.training.checkpoint import Checkpoint
 from watchog.training.processes import this_process
 from watchog.training.settings import LoopSettings
@@ -38,6 +37,6 @@ def _without_paths(value: object) -> object:
 def save_run(folder: ModelFolder, out: Path, overwrite: bool, checkpoint: Checkpoint) -> None:
     process = this_process()
     if process.is_main_process:
-        folder.write(out, model_card(folder), overwrite=overwrite)
+        folder.write(out, overwrite=overwrite)
         checkpoint.remove()
     process.wait_for_everyone()

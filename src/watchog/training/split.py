@@ -4,9 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from random import Random
 
-import numpy as np
-
-from watchog.model.arrays import Bools, Ints, ranks_of
 from watchog.table import TASKS, Table
 
 
@@ -34,11 +31,3 @@ def hold_out(tables: Sequence[Table], share: float, seed: int) -> tuple[list[Tab
         [table for index, table in enumerate(tables) if index not in held],
         [tables[index] for index in sorted(held)],
     )
-
-
-def fair_share(classes: Ints, limit: int, preferred: Bools | None = None) -> Ints:
-    """At most `limit` examples, taken from each class in turn, and `preferred` ones first."""
-    chance = np.random.default_rng(0).random(len(classes))
-    by_class = np.lexsort((chance if preferred is None else chance - preferred, classes))
-    turns = np.argsort(ranks_of(np.bincount(classes)), kind="stable")
-    return np.sort(by_class[turns[:limit]])

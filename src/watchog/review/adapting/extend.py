@@ -16,7 +16,7 @@ from watchog.model.task import Label, Task
 from watchog.review.adapting.frozen import Evidence
 from watchog.review.adapting.kernel import Kernel, Linear, fit_logistic
 from watchog.table import OTHER
-from watchog.training.split import fair_share
+from watchog.training.fitting import fair_share
 
 _PENALTY = 0.001
 _HANDICAP = 3.0
