@@ -8,7 +8,7 @@ import watchog
 PACKAGE = Path(watchog.__file__).parent
 LAYERS = [
     ["table", "grid", "errors"],
-    ["output", "annotation"],
+    ["output", "engines", "annotation"],
     ["io"],
     ["model"],
     ["labels"],

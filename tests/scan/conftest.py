@@ -82,7 +82,7 @@ class Lake:
         found = []
         for child in process.children(recursive=True):
             with suppress(psutil.NoSuchProcess):
-                found += [child] * ("watchog.scan.child" in child.cmdline())
+                found += [child] * ("watchog.engines.worker" in " ".join(child.cmdline()))
         return found
 
     @staticmethod

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import psutil
 
+from watchog.engines.ray_data import private_ray
 from watchog.scan import scan
-from watchog.scan.engines.ray_data import private_ray
 
 
 def listening_addresses(process):
@@ -50,6 +50,7 @@ def test_a_cluster_is_joined_by_its_address_and_left_running(lake, monkeypatch):
     with private_ray(1):
         import ray
 
+        assert not any("dashboard.py" in " ".join(x.cmdline()) for x in psutil.Process().children())
         address = ray.get_runtime_context().gcs_address
         with lake.scanning("people.csv", "--engine", "ray", "--address", address) as process:
             assert process.wait(240) == 0, process.stderr.read()

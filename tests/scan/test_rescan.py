@@ -15,7 +15,6 @@ from watchog.errors import UsageError, WatchogError
 from watchog.labels import Answer, LabelStore, Snapshot
 from watchog.model.folder import ModelFolder
 from watchog.scan import scan
-from watchog.scan.progress import describe
 
 
 def test_the_lines_are_those_of_annotate_and_a_bad_file_stops_nothing(lake, capsys):
@@ -34,6 +33,7 @@ def test_the_lines_are_those_of_annotate_and_a_bad_file_stops_nothing(lake, caps
     printed = capsys.readouterr()
     assert not printed.out
     assert lake.errors()[str(bad)] in printed.err
+    assert "4 of 4 scanned" in printed.err
     assert "4 tables in" in printed.err
 
 
@@ -198,11 +198,6 @@ def test_a_folder_of_other_files_is_never_written_to(lake):
 def test_a_wrong_call_writes_nothing(lake, arguments):
     assert main(["scan", str(lake.path), *arguments, "--out", str(lake.out)]) == 2
     assert not lake.out.exists()
-
-
-def test_progress_gives_the_rate_and_the_time_left():
-    assert describe(2000, 50_000, 5) == "2,000 of 50,000 scanned, 400 a second, 0:02:00 left"
-    assert describe(0, 10, 5) == "0 of 10 scanned"
 
 
 @pytest.mark.parametrize("with_schemas_first", [False, True])

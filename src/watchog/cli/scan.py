@@ -7,11 +7,12 @@ from cyclopts import Parameter
 import watchog
 from watchog.catalogue import PAGE_FILE
 from watchog.cli.console import Failures, Model, NoHeaders, Reading
+from watchog.cli.progress import showing_progress
+from watchog.engines import EngineName
 from watchog.report.plain import for_terminal
 from watchog.scan import Summary
 from watchog.scan.folder import ERRORS
-from watchog.scan.progress import Progress
-from watchog.scan.run import DEFAULT_TIMEOUT, EngineName
+from watchog.scan.run import DEFAULT_TIMEOUT
 
 _SHOWN_ERRORS = 20
 
@@ -58,7 +59,7 @@ def scan(
     overwrite
         Drop earlier results for sources that this scan does not name, or cannot reach.
     """
-    with Progress() as progress:
+    with showing_progress("scanned") as progress:
         summary = watchog.scan(
             sources,
             out,

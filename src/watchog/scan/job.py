@@ -25,8 +25,6 @@ class Job:
     headers: bool
     samples: bool
     schemas: bool
-    timeout: float
-    working_folder: str
 
     def fingerprint(self) -> str:
         """A digest of everything that bears on every table's result."""

@@ -2,31 +2,27 @@
 
 import os
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
-from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
-from typing import Literal
 
 from watchog.catalogue import Coverage
-from watchog.errors import OnError, UsageError, WatchogError, needs_extra
+from watchog.engines import Engine, EngineName
+from watchog.errors import OnError, UsageError, WatchogError
 from watchog.io import ReadOptions
 from watchog.labels.files import read_corrections
 from watchog.model.folder import ModelFolder
-from watchog.scan.engines.local import run_locally
 from watchog.scan.folder import open_folder, update_catalogue, write_errors, write_results
-from watchog.scan.items import Item, Outcome, in_batches
+from watchog.scan.items import Outcome, in_batches
 from watchog.scan.job import Job
 from watchog.scan.plan import Plan, make_plan
 from watchog.scan.sources import parse_sources
 from watchog.scan.state import State
+from watchog.scan.work import Scanner, crashed
 
 Location = str | os.PathLike[str]
-EngineName = Literal["local", "ray"]
-Engine = Callable[[Iterator[list[Item]], Job, int | None], Generator[list[Outcome]]]
 
 DEFAULT_TIMEOUT = 60.0
 _LONGEST_TIMEOUT = 1_000_000
@@ -70,9 +66,7 @@ def scan(
     An input that fails raises nothing: it is listed in `errors.csv`, and passed to `on_error`.
     `on_progress` is told how many files and database tables are done, and how many were to do.
     """
-    run = _choose_engine(engine, address)
-    if workers is not None and workers < 1:
-        raise UsageError("--workers must be at least 1.")
+    runner = Engine(engine, workers, address)
     if not 0 < timeout <= _LONGEST_TIMEOUT:
         raise UsageError(f"--timeout must be above 0 and at most {_LONGEST_TIMEOUT:,} seconds.")
     job = Job(
@@ -83,8 +77,6 @@ def scan(
         headers=headers,
         samples=samples,
         schemas=write_schemas,
-        timeout=timeout,
-        working_folder=os.getcwd(),
     )
     job.model.require_labels()
     folder = Path(out)
@@ -92,7 +84,9 @@ def scan(
         plan = make_plan(job, state, folder, Path(labels) if labels else None, overwrite)
         recorder = _Recorder(folder, state, plan, on_progress, on_error)
         if plan.to_do:
-            with closing(run(in_batches(state.to_do()), job, workers)) as finished:
+            batches = in_batches(state.to_do())
+            finished = runner.map(Scanner(job), batches, timeout=timeout, on_crash=crashed)
+            with closing(finished):
                 for outcomes in finished:
                     recorder.take(outcomes)
         recorder.save()
@@ -106,22 +100,6 @@ def scan(
             unreachable=plan.unreachable,
             errors=len(errors),
         )
-
-
-def _choose_engine(name: EngineName, address: str | None) -> Engine:
-    if name == "ray":
-        with needs_extra("ray"):
-            # Not imported yet: Ray reads its settings then, and may not be needed at all.
-            if not find_spec("ray"):
-                raise ModuleNotFoundError(name="ray")
-        from watchog.scan.engines.ray_data import run_on_ray
-
-        return partial(run_on_ray, address=address)
-    if name != "local":
-        raise UsageError(f"There is no engine named {name!r}: choose local or ray.")
-    if address:
-        raise UsageError("--address names a Ray cluster: add --engine ray.")
-    return run_locally
 
 
 class _Recorder:

@@ -5,9 +5,10 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
+from watchog.engines import keep_alive
 from watchog.errors import first_line
 from watchog.io import read_file
 from watchog.labels import is_label_store
@@ -23,6 +24,22 @@ _SAMPLE_CHARACTERS = 60
 _DOWNLOADS = ThreadPoolExecutor(8)
 
 Opener = Callable[[], Path | Table]
+
+
+class Scanner:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    @cached_property
+    def annotator(self) -> Annotator:
+        return Annotator(self.job.model, threads=1)
+
+    def __call__(self, items: list[Item]) -> list[Outcome]:
+        return scan_batch(items, self.job, self.annotator, keep_alive)
+
+
+def crashed(item: Item, cause: str) -> Outcome:
+    return Outcome(item.key, errors=[f"Cannot read {item.name}: {cause}."], reached=False)
 
 
 def scan_batch(

@@ -1,20 +1,17 @@
-"""Workers on Ray Data: on a cluster, or on a private Ray that lasts as long as the scan."""
+"""Workers on Ray Data: on a cluster, or on a private Ray that lasts as long as the job."""
 
 import logging
 import os
 import pickle
 import secrets
 import tempfile
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator, MutableMapping
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from typing import Any
-from unittest.mock import patch
 
+from watchog.engines.worker import Assignment, Worker
 from watchog.errors import WatchogError, first_line, needs_extra
-from watchog.scan.items import Item, Outcome
-from watchog.scan.job import Job
-from watchog.scan.worker import Worker
 
 _NO_USAGE_STATISTICS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DATA_USAGE_DISABLED": "1"}
 _MOST_BATCHES_A_TASK = 8
@@ -22,23 +19,25 @@ _FEWEST_TASKS_A_CORE = 8
 _OBJECT_STORE_BYTES = 500_000_000
 
 
-def _run_task(row: dict[str, bytes], job: Any) -> dict[str, bytes]:
+def _run_task(row: dict[str, bytes], assignment: Any) -> dict[str, bytes]:
     """If the process that runs this dies, Ray gives the row to another."""
-    return {"outcomes": pickle.dumps(_worker_for(job).run(pickle.loads(row["batch"])))}
+    return {"results": pickle.dumps(_worker_for(assignment).run(pickle.loads(row["batch"])))}
 
 
 @lru_cache(maxsize=1)
-def _worker_for(job: Any) -> Worker:
-    """Ray reuses its processes, so each loads the model once. `job` is an object reference."""
+def _worker_for(assignment: Any) -> Worker:
+    """Ray reuses its processes, so each starts one worker. `assignment` is an object reference."""
     import ray
 
-    return Worker(ray.get(job))
+    return Worker(ray.get(assignment))
 
 
 def run_on_ray(
-    batches: Iterator[list[Item]], job: Job, n_workers: int | None, address: str | None
-) -> Generator[list[Outcome]]:
+    assignment: Assignment, batches: Iterable[list[Any]], n_workers: int | None, address: str | None
+) -> Generator[list[Any]]:
     rows = [{"batch": pickle.dumps(batch)} for batch in batches]
+    if not rows:
+        return
     with _connected(address, n_workers) as ray:
         # A core idles between tasks, so a task takes several batches where there are plenty.
         n_cores = n_workers or int(ray.cluster_resources().get("CPU", 1))
@@ -48,7 +47,7 @@ def run_on_ray(
         dataset.context.print_on_execution_start = False
         dataset = dataset.map(
             _run_task,
-            fn_args=[ray.put(job)],
+            fn_args=[ray.put(assignment)],
             compute=ray.data.TaskPoolStrategy(size=n_workers),
             num_cpus=1,
         )
@@ -56,10 +55,10 @@ def run_on_ray(
             for block in dataset.iter_batches(
                 batch_size=None, batch_format="pyarrow", prefetch_batches=0
             ):
-                yield from map(pickle.loads, block["outcomes"].to_pylist())
+                yield from map(pickle.loads, block["results"].to_pylist())
         except ray.exceptions.RayError as error:
             cause = first_line(getattr(error, "cause", error)).rstrip(".")
-            raise WatchogError(f"Ray failed ({cause}): run the scan again to go on.") from error
+            raise WatchogError(f"Ray failed ({cause}): run the command again to go on.") from error
 
 
 @contextmanager
@@ -67,7 +66,7 @@ def _connected(address: str | None, n_workers: int | None) -> Iterator[Any]:
     """The `ray` module, connected. A Ray that the caller has started is used and left running."""
     with ExitStack() as stack:
         # Ray reads some settings when it is imported, and its processes inherit the others.
-        stack.enter_context(patch.dict(os.environ, _NO_USAGE_STATISTICS))
+        stack.enter_context(_overriding(os.environ, _NO_USAGE_STATISTICS))
         with needs_extra("ray"):
             import ray
             import ray.data
@@ -98,17 +97,12 @@ def private_ray(n_cores: int, **settings: Any) -> Iterator[None]:
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
     }
     with (
-        patch.dict(os.environ, environment),
+        _overriding(os.environ, environment),
         tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as logs,
     ):
         import ray
 
-        with (
-            patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-            # Even with no dashboard and no statistics, this server asks the cloud providers'
-            # metadata addresses where it is running. No setting turns it off.
-            patch("ray._private.node.Node.start_api_server"),
-        ):
+        with _kept_private():
             try:
                 ray.init(
                     "local",
@@ -123,3 +117,38 @@ def private_ray(n_cores: int, **settings: Any) -> Iterator[None]:
                 yield
             finally:
                 ray.shutdown()
+
+
+@contextmanager
+def _kept_private() -> Iterator[None]:
+    """The only use of Ray's internals, and the reason for the cap on its version.
+
+    Even with no dashboard and no statistics, Ray starts a server that asks the cloud providers'
+    metadata addresses where it is running (`UsageStatsHead.run`). No setting turns that off.
+    If a name below is gone, this fails before Ray starts.
+    """
+    from ray._private import ray_constants
+    from ray._private.node import Node
+
+    start_api_server = Node.start_api_server
+    # The loopback setting is read on import, which the calling program may have done already.
+    with _overriding(vars(ray_constants), {"ENABLE_RAY_CLUSTER": False}):
+        Node.start_api_server = lambda *_, **__: None  # type: ignore[method-assign]
+        try:
+            yield
+        finally:
+            Node.start_api_server = start_api_server  # type: ignore[method-assign]
+
+
+@contextmanager
+def _overriding[Value](
+    mapping: MutableMapping[str, Value], values: dict[str, Value]
+) -> Iterator[None]:
+    before = {name: mapping[name] for name in values if name in mapping}
+    mapping.update(values)
+    try:
+        yield
+    finally:
+        for name in values:
+            mapping.pop(name, None)
+        mapping.update(before)
