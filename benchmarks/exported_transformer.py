@@ -12,8 +12,7 @@ from benchmarks.results import markdown
 from benchmarks.speed import seconds
 from watchog.model.folder import ModelFolder
 from watchog.model.layout import in_batches
-from watchog.training.evaluation.outcomes import Outcome
-from watchog.training.evaluation.scores import score
+from watchog.training.evaluation import Outcome, score
 from watchog.training.networks.network import Network
 from watchog.training.networks.storage import load_weights, restore_encoder
 

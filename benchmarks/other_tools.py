@@ -20,7 +20,7 @@ from presidio_structured import PandasAnalysisBuilder
 
 import watchog
 from benchmarks.results import keep, markdown
-from watchog.training.evaluation.scores import f1
+from watchog.training.evaluation import f1
 
 # Each entry: the tool's labels, and the `opendata` types that count as the same.
 SHARED = {

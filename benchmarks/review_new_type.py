@@ -19,7 +19,7 @@ from watchog.model.folder import ModelFolder
 from watchog.review.adapting.frozen import FrozenModel
 from watchog.review.pool import Pool
 from watchog.table import Table
-from watchog.training.evaluation.scores import f1
+from watchog.training.evaluation import f1
 
 Maker = tuple[list[str], Callable[[Random], str]]
 

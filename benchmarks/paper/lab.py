@@ -13,7 +13,7 @@ import watchog
 from benchmarks.datasets import load_splits, name_and_task
 from benchmarks.results import Result, remembered
 from recipe.encoder import pretrained_encoder
-from watchog.training.evaluation.sampling import sample_balanced, sample_uniformly
+from watchog.training.split import sample_balanced, sample_uniformly
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,9 @@ if TYPE_CHECKING:
 
 # ONNX Runtime reports usage over the network unless this is set before it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# Idle OpenMP and OpenBLAS threads spin by default, which on a busy machine starves those at work.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 # Each name's module and the extra that it needs. It is imported on first use, so that
 # annotating never pays for torch.

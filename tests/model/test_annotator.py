@@ -17,8 +17,7 @@ from hypothesis import strategies as st
 import watchog
 from watchog import Annotator, Table, WatchogError
 from watchog.model.folder import BUILT_IN
-from watchog.model.layout import Layout
-from watchog.model.pairs import MAX_SUBJECTS, candidate_pairs
+from watchog.model.layout import MAX_SUBJECTS, Layout, candidate_pairs
 
 PEOPLE = Path(__file__).parents[2] / "examples" / "people.csv"
 

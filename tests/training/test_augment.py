@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from watchog.errors import UsageError
 from watchog.table import Relation, Table
 from watchog.training import augment
-from watchog.training.negatives import of_strangers, with_reversals, with_stranger
+from watchog.training.views import unrelated_columns, with_reversals, with_unrelated_column
 
 quick = settings(max_examples=40, derandomize=True, deadline=None, database=None)
 columns = st.lists(st.lists(st.text("ab 1", max_size=7), max_size=8), max_size=6)
@@ -79,16 +79,19 @@ def test_reversals_spare_pairs_that_are_labelled_both_ways():
     assert table.relations == [*relations, (2, 0, "other")]
 
 
-def test_a_stranger_that_mimics_a_true_pair_is_no_negative(make_orders):
+def test_a_column_that_mimics_a_true_pair_is_no_negative(make_orders):
     pool = make_orders(10)
     n_pairs = 0
     for seed in range(200):
-        for table in (with_stranger(pool[0], pool, Random(seed)), of_strangers(pool, Random(seed))):
+        for table in (
+            with_unrelated_column(pool[0], pool, Random(seed)),
+            unrelated_columns(pool, Random(seed)),
+        ):
             assert len({len(column) for column in table.columns}) == 1
             n_pairs += len(table.unrelated)
     assert n_pairs > 400
     whole = [table for table in pool if len(table.columns) == 4]
     for seed in range(200):
-        table = of_strangers(whole, Random(seed))
+        table = unrelated_columns(whole, Random(seed))
         pairs = [{table.headers[a], table.headers[b]} for a, b in table.unrelated]
         assert {"Order Code", "Cost"} not in pairs

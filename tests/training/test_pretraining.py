@@ -11,10 +11,10 @@ import watchog
 from watchog.model.folder import ModelFolder
 from watchog.model.scorer import Scorer
 from watchog.table import Context
-from watchog.training.contrastive import Contrastive
 from watchog.training.networks.storage import restore_header_words
+from watchog.training.pretrain import Contrastive
+from watchog.training.run import starting_encoder
 from watchog.training.settings import PretrainSettings
-from watchog.training.start import starting_encoder
 
 
 def vectors_of(folder, tables):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from watchog.model.features.bags import Bags
-from watchog.training.unlabelled.propagation import positions, propagate, sharpen
+from watchog.training.propagation import positions, propagate, sharpen
 
 
 def on_a_circle(degrees):

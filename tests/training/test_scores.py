@@ -6,9 +6,8 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from watchog.table import Table
-from watchog.training.evaluation.outcomes import Outcome
-from watchog.training.evaluation.sampling import sample_balanced, sample_uniformly
-from watchog.training.evaluation.scores import Confusion, score
+from watchog.training.evaluation import Confusion, Outcome, score
+from watchog.training.split import sample_balanced, sample_uniformly
 
 
 def test_f1_agrees_with_scikit_learn():

@@ -13,12 +13,12 @@ from watchog.model.features.bags import Bags
 from watchog.model.folder import ModelFolder
 from watchog.model.scorer import Scorer
 from watchog.model.task import Label, Task
+from watchog.training import propagation
 from watchog.training.calibrate import calibrate
 from watchog.training.networks.fast import FastEncoder
 from watchog.training.networks.sparse import Lookup, SparseTable
 from watchog.training.networks.storage import restore_encoder
 from watchog.training.split import hold_out, label_counts
-from watchog.training.unlabelled import teacher
 
 QUICK = {"start": "none", "epochs": 3, "wide_rows": 4096}
 
@@ -77,7 +77,9 @@ def test_each_use_of_unlabelled_tables_learns_relations(tmp_path, make_orders, m
 def test_unlabelled_tables_that_mislead_leave_the_model_as_it_was(
     tmp_path, make_orders, monkeypatch
 ):
-    monkeypatch.setattr(teacher, "sharpen", lambda confidences, _: np.roll(confidences, 1, axis=1))
+    monkeypatch.setattr(
+        propagation, "sharpen", lambda confidences, _: np.roll(confidences, 1, axis=1)
+    )
     tables = [replace(table, relations=[]) for table in make_orders(16)]
     settings = QUICK | {"valid": make_orders(8, seed=1), "unlabelled_weight": 100}
     alone = watchog.train(tables, tmp_path / "a", **settings)

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from tokenizers import Tokenizer
 
 import watchog
 from watchog.table import Table
@@ -15,7 +16,7 @@ def serialise(tiny_bert):
 
 def test_each_column_is_a_marker_and_its_cells(serialise):
     (window,) = serialise([Table("t", [["red", "blue"], ["a"]])])
-    pieces = [serialise.tokeniser.id_to_token(each) for each in window.ids]
+    pieces = list(map(Tokenizer.from_str(serialise.definition).id_to_token, window.ids))
     assert pieces == ["[CLS]", "red", "blue", "[CLS]", "a", "[SEP]"]
     assert window.pooling.tolist() == [[0] * 6, [1, 0, 0, 0, 0, 0], [0, 0, 0, 1, 0, 0]]
 

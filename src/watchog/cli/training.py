@@ -74,10 +74,12 @@ def train(
     start
         A model folder whose encoder to start from, or 'none'. The built-in encoder by default.
     preset
-        accurate, which mixes four models; or the paper's watchog, doduo, starmie, sherlock, sato.
+        accurate, an ensemble; or the paper's watchog, doduo, starmie, sherlock, sato.
     """
     flags = {"encoder": encoder, "epochs": epochs, "seed": seed}
     settings = _settings(TrainSettings, flags, assignments or [])
+    if no_headers:
+        settings["headers"] = False
     watchog.train(
         labelled,
         out,
@@ -86,7 +88,7 @@ def train(
         start=start,
         preset=preset,
         overwrite=overwrite,
-        **settings | ({"headers": False} if no_headers else {}),
+        **settings,
     )
 
 

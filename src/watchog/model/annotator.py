@@ -15,8 +15,7 @@ from watchog.io import ReadOptions, read_tables
 from watchog.model.arrays import Bools
 from watchog.model.first_row import settle_first_rows
 from watchog.model.folder import ModelFolder
-from watchog.model.layout import in_batches
-from watchog.model.pairs import candidate_pairs
+from watchog.model.layout import candidate_pairs, in_batches
 from watchog.model.scorer import Encoded, Scorer
 from watchog.table import PAGE, Table, is_missing
 

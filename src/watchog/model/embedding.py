@@ -34,7 +34,7 @@ class QuantisedTable:
         return {f"{name}.rows": self.rows, f"{name}.scales": self.scales}
 
     def weights(self) -> NDArray[np.float32]:
-        return self.rows * self.scales[:, None]
+        return np.asarray(self.rows * self.scales[:, None])
 
     def pool(self, bags: Bags) -> NDArray[np.float32]:
         """Each bag's weighted sum of rows.

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 from zlib import crc32
@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from watchog.errors import UsageError, WatchogError
 from watchog.model.card import model_card
-from watchog.model.second_look import SecondLook
-from watchog.model.task import Calibration, Label, Task
+from watchog.model.task import Task
 from watchog.output import check_destination, is_empty_folder, replacing_folder
 from watchog.table import TASKS
 
@@ -23,7 +22,7 @@ BUILT_IN = Path(__file__).parent.parent / "builtin"
 MANIFEST = "model.json"
 CARD = "README.md"
 WEIGHTS = "weights.safetensors"
-_COMPANION = "companion-"
+_MEMBER_PREFIX = "companion-"
 
 
 @dataclass(frozen=True)
@@ -51,32 +50,32 @@ class ModelFolder:
         if not self.tasks:
             raise UsageError("This model is only pre-trained: give it to `watchog train --from`.")
 
-    def companions(self) -> list[Self]:
-        """The further models whose answers are mixed in."""
+    def members(self) -> list[Self]:
+        """The further members of an ensemble, whose logits are mixed with this one's."""
         return [
-            replace(self, encoder=encoder, files=self._files_after(f"{_COMPANION}{number}."))
+            replace(self, encoder=encoder, files=self._files_after(f"{_MEMBER_PREFIX}{number}."))
             for number, encoder in enumerate(self.encoder.get("companions", ()))
         ]
 
-    def with_companions(self, companions: Sequence[Self]) -> Self:
-        if not companions:
+    def with_members(self, members: Sequence[Self]) -> Self:
+        if not members:
             return self
         files = dict(self.files)
-        for number, companion in enumerate(companions):
-            files |= {f"{_COMPANION}{number}.{name}": x for name, x in companion.files.items()}
-        encoder = self.encoder | {"companions": [companion.encoder for companion in companions]}
+        for number, member in enumerate(members):
+            files |= {f"{_MEMBER_PREFIX}{number}.{name}": x for name, x in member.files.items()}
+        encoder = self.encoder | {"companions": [member.encoder for member in members]}
         return replace(self, encoder=encoder, files=files)
 
-    def without_companions(self) -> Self:
-        """For its encoder only: the tasks' calibration counts on the companions."""
+    def without_members(self) -> Self:
+        """For its encoder only: the tasks' calibration counts on every member."""
         return replace(
             self,
             encoder={key: value for key, value in self.encoder.items() if key != "companions"},
-            files={k: v for k, v in self.files.items() if not k.startswith(_COMPANION)},
+            files={k: v for k, v in self.files.items() if not k.startswith(_MEMBER_PREFIX)},
         )
 
     def encoder_only(self) -> Self:
-        folder = self.without_companions()
+        folder = self.without_members()
         heads = [f"{name}.onnx" for name in (*TASKS, "subjects")]
         files = {name: content for name, content in folder.files.items() if name not in heads}
         tensors = {k: v for k, v in self.tensors().items() if not k.startswith(("heads.", "wide."))}
@@ -106,7 +105,7 @@ class ModelFolder:
             for name, content in files.items():
                 if crc32(content) != manifest["files"][name]:
                     raise WatchogError(f"The model in {path} is damaged: {name} has changed.")
-            tasks = {name: _parse_task(task) for name, task in manifest["tasks"].items()}
+            tasks = {name: Task.from_json(task) for name, task in manifest["tasks"].items()}
             folder = cls(manifest["encoder"], tasks, files, manifest["facts"])
             if not folder.is_consistent():
                 raise ValueError
@@ -129,7 +128,7 @@ class ModelFolder:
             "encoder": self.encoder,
             "files": {name: crc32(content) for name, content in self.files.items()},
             "facts": self.facts,
-            "tasks": {name: asdict(task) for name, task in self.tasks.items()},
+            "tasks": {name: task.to_json() for name, task in self.tasks.items()},
         }
         with replacing_folder(path, own=check_model_destination(path, overwrite)) as draft:
             for name, content in self.files.items():
@@ -148,11 +147,7 @@ def check_model_destination(path: Path, overwrite: bool, inputs: Iterable[Path] 
         own = []
     if not own and path.exists() and not is_empty_folder(path):
         raise UsageError(f"{path} exists and is not a model folder: choose another path.")
-    check_destination(path, overwrite, inputs)
+    inputs = list(inputs)
+    for each in (path, *(path / name for name in own)):
+        check_destination(each, overwrite, inputs)
     return own
-
-
-def _parse_task(task: dict[str, Any]) -> Task:
-    labels = [Label(**label) for label in task["labels"]]
-    look = SecondLook(**task["second_look"]) if task.get("second_look") else None
-    return Task(labels, task["multi_label"], Calibration(**task["calibration"]), look)

@@ -1,4 +1,7 @@
-"""How a batch of tables becomes rows: for each table a row for its page, then one a column."""
+"""How a batch of tables becomes rows, and pairs of rows.
+
+Each table has a row for its page, then one for each column.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -6,10 +9,11 @@ from typing import Self
 
 import numpy as np
 
-from watchog.model.arrays import Ints, offsets_of, owners_of, ranks_of
+from watchog.model.arrays import Bools, Floats, Ints, offsets_of, owners_of, ranks_of
 from watchog.table import PAGE, Table
 
 _BATCH_ROWS = 1024
+MAX_SUBJECTS = 10
 
 
 @dataclass(frozen=True)
@@ -55,3 +59,23 @@ def in_batches(tables: Iterable[Table]) -> Iterator[list[Table]]:
             batch, n_rows = [], 0
     if batch:
         yield batch
+
+
+def candidate_pairs(layout: Layout, usable: Bools, subject_scores: Floats) -> tuple[Ints, Ints]:
+    """Each table's likeliest subjects, paired with each of its other usable rows.
+
+    This keeps the cost linear in the number of columns. A table with at most `MAX_SUBJECTS`
+    usable rows gets every pair, in both directions.
+    """
+    by_score = np.lexsort((-subject_scores, ~usable, layout.table))
+    is_subject = usable[by_score] & (ranks_of(layout.sizes) < MAX_SUBJECTS)
+    subjects, objects = with_every_row(layout, np.sort(by_score[is_subject]))
+    keep = usable[objects] & (subjects != objects)
+    return subjects[keep], objects[keep]
+
+
+def with_every_row(layout: Layout, subjects: Ints) -> tuple[Ints, Ints]:
+    """Each subject paired with each row of its table in turn, its own included."""
+    table = layout.table[subjects]
+    sizes = layout.sizes[table]
+    return np.repeat(subjects, sizes), np.repeat(layout.pages[table], sizes) + ranks_of(sizes)

@@ -1,7 +1,8 @@
 """An exported model, from tables to calibrated confidences."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,10 @@ from watchog.model.encoders.fast import FastEncoder
 from watchog.model.features.bags import Bags
 from watchog.model.folder import ModelFolder
 from watchog.model.graph import Graph
+from watchog.model.kernel_ridge import KernelRidgeHead
 from watchog.model.layout import Layout
-from watchog.model.precedents import Precedents
-from watchog.model.second_look import Mates
-from watchog.table import Table
+from watchog.model.rescoring import Groups
+from watchog.table import TASKS, Table
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,12 @@ class Encoded:
     """Each row's pooled evidence, for each task that has a wide part."""
     bags: Bags | None
     """Each row's features for the wide part, from an encoder that has them."""
-    companions: Sequence[Encoded] = ()
+    members: Sequence[Encoded] = ()
+    """The same from each further member of an ensemble."""
+
+
+type Head = Callable[[Encoded, Ints], Floats]
+"""Logits for some examples: one array of rows for types, or one of subjects and one of objects."""
 
 
 class Scorer:
@@ -36,73 +42,69 @@ class Scorer:
         tensors = folder.tensors()
         self.tasks = folder.tasks
         self._encoder = _load_encoder(folder, tensors, threads)
-        self._heads = {
-            name.removesuffix(".onnx"): Graph(content, threads)
-            for name, content in folder.files.items()
-            if name in ("types.onnx", "relations.onnx", "subjects.onnx")
+        self._graphs = {
+            name: Graph(folder.files[f"{name}.onnx"], threads)
+            for name in (*TASKS, "subjects")
+            if f"{name}.onnx" in folder.files
         }
         self._wide = {
             task: QuantisedTable.stored(tensors, f"wide.{task}")
             for task in folder.tasks
             if f"wide.{task}.rows" in tensors
         }
-        self._precedents = Precedents.stored(tensors)
-        self._companions = [Scorer(companion, threads) for companion in folder.companions()]
+        self._heads = {task: list(self._heads_of(task, tensors)) for task in folder.tasks}
+        self._members = [Scorer(member, threads) for member in folder.members()]
 
     def encode(self, tables: Sequence[Table]) -> Encoded:
         vectors, bags = self._encoder(tables)
-        pooled = {
+        pooled: dict[str, Floats] = {
             task: table.pool(bags.folded(len(table.rows)))
             for task, table in self._wide.items()
             if bags is not None
         }
-        companions = [companion.encode(tables) for companion in self._companions]
-        return Encoded(Layout.of(tables), vectors, pooled, bags, companions)
+        members = [member.encode(tables) for member in self._members]
+        return Encoded(Layout.of(tables), vectors, pooled, bags, members)
 
     def types(self, encoded: Encoded) -> Floats:
         """The confidence of each type, for each row."""
-        task, logits = self.tasks["types"], self.type_logits(encoded)
-        if task.second_look is None:
-            return task.confidences(logits)
-        return task.revised(logits, Mates.of(encoded.layout, np.arange(len(encoded.layout))[None]))
-
-    def subjects(self, encoded: Encoded) -> Floats:
-        """How much each row looks like the subject of some relation."""
-        return self._heads["subjects"](vectors=encoded.vectors)[0][:, 0]
+        return self.confidences("types", encoded, np.arange(len(encoded.layout))[None])
 
     def relations(self, encoded: Encoded, subjects: Ints, objects: Ints) -> Floats:
         """The confidence of each relation, for each pair of rows."""
-        task = self.tasks["relations"]
-        if not len(subjects):
+        return self.confidences("relations", encoded, np.stack([subjects, objects]))
+
+    def subjects(self, encoded: Encoded) -> Floats:
+        """How much each row looks like the subject of some relation."""
+        return self._graphs["subjects"](vectors=encoded.vectors)[0][:, 0]
+
+    def confidences(self, name: str, encoded: Encoded, rows: Ints) -> Floats:
+        """The confidence of each of a task's labels, for the examples that `rows` gives a head."""
+        task = self.tasks[name]
+        if not rows.size:
             return np.zeros((0, len(task.labels)))
-        if task.second_look is None:
-            return task.confidences(self._relation_logits(encoded, subjects, objects))
-        mates = Mates.of(encoded.layout, np.stack([subjects, objects]))
-        return task.revised(self._relation_logits(encoded, *mates.rows), mates)
+        groups = Groups.of(encoded.layout, rows) if task.rescoring else Groups.alone(rows)
+        return task.final_confidences(self.logits(name, encoded, groups.rows), groups)
 
-    def type_logits(self, encoded: Encoded) -> list[Floats]:
-        """Each member's, for each row."""
-        if self._precedents:
-            return [self._precedents.logits(encoded.vectors, encoded.layout)]
-        logits = self._heads["types"](vectors=encoded.vectors)
-        if "types" in encoded.wide:
-            rows = np.arange(len(encoded.layout))
-            logits.append(wide.column_logits(encoded.wide["types"], encoded.layout, rows))
-        for companion, its in zip(self._companions, encoded.companions, strict=True):
-            logits += companion.type_logits(its)
+    def logits(self, name: str, encoded: Encoded, rows: Ints) -> list[Floats]:
+        """Those of each head of each member, in the order of the calibration's weights."""
+        logits = [head(encoded, rows) for head in self._heads[name]]
+        for member, its in zip(self._members, encoded.members, strict=True):
+            logits += member.logits(name, its, rows)
         return logits
 
-    def _relation_logits(self, encoded: Encoded, subjects: Ints, objects: Ints) -> list[Floats]:
-        if self._precedents:
-            return []
-        head = self._heads["relations"]
-        logits = head(vectors=encoded.vectors, subjects=subjects, objects=objects)
-        if "relations" in encoded.wide:
-            pooled = encoded.wide["relations"]
-            logits.append(wide.pair_logits(pooled, encoded.layout, subjects, objects))
-        for companion, its in zip(self._companions, encoded.companions, strict=True):
-            logits += companion._relation_logits(its, subjects, objects)
-        return logits
+    def _heads_of(self, name: str, tensors: dict[str, NDArray[Any]]) -> Iterator[Head]:
+        if name in self._graphs:
+            yield partial(_deep_logits, self._graphs[name])
+        if name in self._wide:
+            yield lambda encoded, rows: wide.logits(encoded.wide[name], encoded.layout, rows)
+        if name == "types" and (ridge := KernelRidgeHead.stored(tensors)):
+            yield lambda encoded, rows: ridge.logits(encoded.vectors, encoded.layout)[rows[0]]
+
+
+def _deep_logits(graph: Graph, encoded: Encoded, rows: Ints) -> Floats:
+    if len(rows) == 1:
+        return graph(vectors=encoded.vectors[rows[0]])[0]
+    return graph(vectors=encoded.vectors, subjects=rows[0], objects=rows[1])[0]
 
 
 def _load_encoder(

@@ -1,11 +1,12 @@
 """A model's labels for one task (types or relations), and how its scores become confidences."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
 from watchog.model.arrays import Floats
-from watchog.model.second_look import Mates, SecondLook
+from watchog.model.rescoring import Groups, Rescoring
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Label:
 @dataclass(frozen=True)
 class Calibration:
     weights: list[float] = field(default_factory=lambda: [1.0])
-    """An inverse temperature for each member: the deep part, then any wide part and companions."""
+    """An inverse temperature for each member: the deep part, then any wide part, then the rest."""
     bias: float = 0.0
     """How much every label is favoured over `other`."""
     threshold: float = 0.5
@@ -35,7 +36,7 @@ class Task:
     """Logits have one more column than this has labels: the last is for `other`."""
     multi_label: bool = False
     calibration: Calibration = field(default_factory=Calibration)
-    second_look: SecondLook | None = None
+    rescoring: Rescoring | None = None
 
     @property
     def names(self) -> list[str]:
@@ -53,11 +54,22 @@ class Task:
         odds: Floats = np.exp(log_odds.clip(-600, 600))
         return odds / (1 + (odds if self.multi_label else odds.sum(axis=1, keepdims=True)))
 
-    def revised(self, member_logits: list[Floats], mates: Mates) -> Floats:
-        """From all the mates' logits, the final confidences of the examples asked about."""
-        first, look = self.confidences(member_logits), self.second_look
-        if look is None:
-            return first[mates.asked]
-        clues = look.clues([logits[mates.asked] for logits in member_logits], mates.others(first))
-        revised: Floats = look.shares(clues) * first[mates.asked].sum(axis=1, keepdims=True)
-        return revised
+    def final_confidences(self, member_logits: list[Floats], groups: Groups) -> Floats:
+        """From the logits of whole groups, the confidences of the examples asked about."""
+        first = self.confidences(member_logits)
+        if self.rescoring is None:
+            return first[groups.asked]
+        asked = [logits[groups.asked] for logits in member_logits]
+        shares = self.rescoring.shares(self.rescoring.clues(asked, groups.others(first)))
+        return np.asarray(shares * first[groups.asked].sum(axis=1, keepdims=True))
+
+    def to_json(self) -> dict[str, Any]:
+        stored = asdict(self)
+        stored["second_look"] = stored.pop("rescoring")
+        return stored
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        labels = [Label(**label) for label in stored["labels"]]
+        rescoring = Rescoring(**stored["second_look"]) if stored.get("second_look") else None
+        return cls(labels, stored["multi_label"], Calibration(**stored["calibration"]), rescoring)

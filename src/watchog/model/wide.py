@@ -11,7 +11,12 @@ def column_logits(pooled: Any, layout: Layout, rows: Ints) -> Any:
     return pooled[rows] + pooled[layout.pages[layout.table[rows]]]
 
 
-def pair_logits(pooled: Any, layout: Layout, subjects: Ints, objects: Ints) -> Any:
-    """The first half of a row is its evidence as a subject, and the second as an object."""
+def logits(pooled: Any, layout: Layout, rows: Ints) -> Any:
+    """For one array of rows, or for one of subjects and one of objects.
+
+    For pairs, the first half of a row is its evidence as a subject, and the second as an object.
+    """
+    if len(rows) == 1:
+        return column_logits(pooled, layout, rows[0])
     half = pooled.shape[1] // 2
-    return pooled[subjects, :half] + column_logits(pooled[:, half:], layout, objects)
+    return pooled[rows[0], :half] + column_logits(pooled[:, half:], layout, rows[1])

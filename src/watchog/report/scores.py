@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from watchog.report.grid import Grid
-from watchog.training.evaluation.scores import Scores
+from watchog.training.evaluation import Scores
 
 
 def score_grids(evaluation: Mapping[str, Scores]) -> Iterator[Grid]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from watchog.labels.answers import Columns, task_of, unordered
 from watchog.model.arrays import Floats, Ints
-from watchog.model.pairs import candidate_pairs
+from watchog.model.layout import candidate_pairs
 from watchog.review.adapting.frozen import Encoding, Evidence, FrozenModel
 from watchog.review.adapting.kernel import Kernel
 from watchog.table import Table, is_missing

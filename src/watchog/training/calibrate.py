@@ -65,7 +65,7 @@ def best_threshold(confidences: Floats, fits: Bools, multi_label: bool) -> float
         n_right, n_named = (is_named & is_right).sum(), is_named.sum()
         chance = np.sqrt((is_named != (confidences >= 0.5)).sum())
         if multi_label:
-            return float((2 * n_right - chance / 2) / max(n_named + is_right.sum(), 1))
+            return float(2 * n_right - chance / 2) / max(int(n_named + is_right.sum()), 1)
         return float(2 * n_right - n_named - chance)
 
     return float(max(_THRESHOLDS, key=merit))

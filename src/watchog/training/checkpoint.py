@@ -3,9 +3,9 @@
 import hashlib
 import json
 import logging
-import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,10 +14,12 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from watchog.errors import WatchogError
-from watchog.output import replacing
+from watchog.output import remove_own, replacing
 from watchog.table import Table
 
 logger = logging.getLogger(__name__)
+
+_FILE = "watchog-{stage}.safetensors"
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,13 @@ class Checkpoint:
         for table in tables:
             digest.update(repr(table).encode())
         out = out.resolve()
-        return cls(out.with_name(f"{out.name}.checkpoint"), digest.hexdigest())
+        # Something of the user's may have the name, and is left alone.
+        paths = (Path(f"{out}.checkpoint{f'-{n}' if n > 1 else ''}") for n in count(1))
+        return cls(next(x for x in paths if not x.exists() or _own_files(x)), digest.hexdigest())
 
     def save(self, stage: str, tensors: dict[str, Tensor], progress: dict[str, Any]) -> None:
         metadata = {"fingerprint": self.fingerprint, "progress": json.dumps(progress)}
-        with replacing(self.path / f"{stage}.safetensors", overwrite=True) as draft:
+        with replacing(self.path / _FILE.format(stage=stage), overwrite=True) as draft:
             try:
                 save_file({name: t.contiguous() for name, t in tensors.items()}, draft, metadata)
             except SafetensorError as error:
@@ -44,7 +48,7 @@ class Checkpoint:
 
     def load(self, stage: str) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
         try:
-            with safe_open(self.path / f"{stage}.safetensors", "pt") as file:
+            with safe_open(self.path / _FILE.format(stage=stage), "pt") as file:
                 metadata = file.metadata()
                 if metadata["fingerprint"] != self.fingerprint:
                     return None
@@ -55,4 +59,9 @@ class Checkpoint:
             return None
 
     def remove(self) -> None:
-        shutil.rmtree(self.path, ignore_errors=True)
+        if own := _own_files(self.path):
+            remove_own(self.path, own)
+
+
+def _own_files(folder: Path) -> list[str]:
+    return [file.name for file in folder.glob(_FILE.format(stage="*"))]

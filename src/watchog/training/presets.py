@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any, TypeVar
+from typing import Any
 
 from watchog.errors import UsageError
+from watchog.model.folder import ModelFolder
 from watchog.training.settings import LoopSettings, PretrainSettings, TrainSettings
-
-Settings = TypeVar("Settings", bound=LoopSettings)
 
 ACCURATE = "accurate"
 """The one preset that is not a baseline, and so starts from the built-in encoder."""
@@ -63,11 +62,11 @@ _LEAST = {"batch_size": 1, "patience": 1, "unlabelled_ratio": 1, "wide_rows": 10
 
 
 def choose_settings[Settings: LoopSettings](
-    kind: type[Settings], preset: str | None, given: Mapping[str, Any], start_kind: str | None
+    kind: type[Settings], preset: str | None, given: Mapping[str, Any], origin: ModelFolder | None
 ) -> Settings:
     """What is given, over the preset, over the defaults for the kind of encoder.
 
-    `start_kind` is the kind of the encoder that the run starts from, if it starts from one.
+    `origin` is the model that the run starts from, if it starts from one.
     """
     if preset is not None and preset not in PRESETS[kind]:
         raise UsageError(f"There is no preset {preset!r} here: use {', '.join(PRESETS[kind])}.")
@@ -81,7 +80,8 @@ def choose_settings[Settings: LoopSettings](
     if {"drop_col", "drop_num_col"} & set(chosen.get("unlabelled_augmentations", ())):
         raise UsageError("The two views of an unlabelled table must keep all its columns.")
     is_fast = chosen.get("encoder", "fast") == "fast"
-    if start_kind is not None:
+    if origin is not None:
+        start_kind = origin.encoder["kind"]
         if "encoder" in given and is_fast != (start_kind == "fast"):
             raise UsageError(f"--from names a {start_kind} encoder, which --encoder contradicts.")
         is_fast, chosen["encoder"] = start_kind == "fast", start_kind

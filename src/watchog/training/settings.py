@@ -1,7 +1,7 @@
 """Every setting of pre-training and training, with the defaults for a trained fast encoder."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypedDict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +71,7 @@ class TrainSettings(LoopSettings):
     header_weight: float = 0.0
     """How much guessing hidden headers' words counts. It keeps an encoder good for other labels."""
     second_look: bool = True
-    """Whether each answer is revised beside the rest of its table. Not for multi-label tasks."""
+    """Whether each answer is rescored beside the rest of its table. Not for multi-label tasks."""
     validation_share: float = 0.12
     multi_label: bool | None = None
     """By default a task is multi-label if an example has several labels."""
@@ -81,11 +81,11 @@ class TrainSettings(LoopSettings):
     wide_tasks: tuple[str, ...] = ("types", "relations")
     wide_rows: int = 1 << 18
     companions: tuple[str, ...] = ()
-    """Further models to train and mix in: `same` for another seed, or a BERT-like model."""
+    """Further ensemble members to train: `same` for another seed, or a BERT-like model."""
     companion_tokens: int = 1_500_000
-    """The most tokens that a BERT-like companion trains on. It is left out below three epochs."""
+    """The most tokens that a BERT-like member trains on. It is left out below three epochs."""
     precedents: bool = False
-    """Whether to mix in the types of the training columns most like each column."""
+    """Whether the ensemble has a kernel ridge regression, in which like columns vote."""
     unlabelled_method: Literal["consistency", "fixed", "balanced"] = "balanced"
     """Equation 4, 5 or 6."""
     unlabelled_weight: float = 3.0
@@ -97,3 +97,67 @@ class TrainSettings(LoopSettings):
     unlabelled_neighbours: int = 8
     """How many of the examples most like it a pseudo-label draws on; 0 for Algorithm 2 as it is."""
     unlabelled_augmentations: tuple[str, ...] = ("sample_row", "drop_token")
+
+
+# The same settings as optional keywords, for editors and type checkers.
+
+
+class LoopKeywords(TypedDict, total=False):
+    encoder: str
+    seed: int
+    learning_rate: float
+    transformer_rate: float
+    embedding_rate: float
+    wide_rate: float
+    weight_decay: float
+    dropout: float
+    patience: int
+    checkpoint_seconds: float
+    context_layers: int
+    pooling: Literal["marker", "mean"]
+
+
+class PretrainKeywords(LoopKeywords, total=False):
+    epochs: int
+    batch_size: int
+    temperature: float
+    first_view: tuple[str, ...]
+    second_view: tuple[str, ...]
+    header_positives: bool
+    header_weight: float
+    context: Literal["none", "product", "similarity"]
+    restyle_share: float
+    word_vectors: str
+
+
+class TrainKeywords(LoopKeywords, total=False):
+    epochs: int
+    batch_size: int
+    headers: bool
+    hidden_header_share: float
+    augmentations: tuple[str, ...]
+    augmented_share: float
+    restyle_share: float
+    negatives: bool
+    stranger_share: float
+    reversed_share: float
+    views: int
+    balance: float
+    name_weight: float
+    header_weight: float
+    second_look: bool
+    validation_share: float
+    multi_label: bool | None
+    keep_case: bool
+    keep_order: bool | None
+    wide_tasks: tuple[str, ...]
+    wide_rows: int
+    companions: tuple[str, ...]
+    companion_tokens: int
+    precedents: bool
+    unlabelled_method: Literal["consistency", "fixed", "balanced"]
+    unlabelled_weight: float
+    unlabelled_ratio: int
+    unlabelled_threshold: float
+    unlabelled_neighbours: int
+    unlabelled_augmentations: tuple[str, ...]

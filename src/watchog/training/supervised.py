@@ -1,4 +1,4 @@
-"""Fine-tuning on labelled tables."""
+"""Fine-tuning on labelled tables: Equation 8 of the Watchog paper."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -10,10 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from watchog.table import Table
-from watchog.training.loop import Objective
-from watchog.training.losses import multi_label_loss, partial_label_loss
+from watchog.training.loop import Objective, own_share
 from watchog.training.networks.network import Batch, Network
-from watchog.training.processes import own_share
 from watchog.training.settings import TrainSettings
 from watchog.training.split import label_counts
 from watchog.training.validation import Validation, answers_of, calibrated
@@ -100,6 +98,25 @@ class Supervised(Objective):
         n_passes = math.ceil(n_steps * min(_SMALLEST_BATCH, self.settings.batch_size) / n_tables)
         order = [table for _ in range(n_passes) for table in rng.sample(self.tables, n_tables)]
         return [order[part::n_steps] for part in range(n_steps)]
+
+
+def partial_label_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """Minus the log of the probability of the labels that fit, for each example.
+
+    With one label that fits, this is the cross-entropy of Equation 8.
+    """
+    return -(logits.log_softmax(dim=1) + targets.log()).logsumexp(dim=1)
+
+
+def multi_label_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """Rank every true label above `other`, and `other` above the rest, for each example.
+
+    Unlike a sum of binary cross-entropies, many absent labels do not outweigh a few true ones.
+    """
+    margins, is_true = logits[:, :-1] - logits[:, -1:], targets[:, :-1] > 0
+    too_low = (-margins).masked_fill(~is_true, -1e4).logsumexp(dim=1)
+    too_high = margins.masked_fill(is_true, -1e4).logsumexp(dim=1)
+    return functional.softplus(too_low) + functional.softplus(too_high)
 
 
 def _log_priors(tables: Sequence[Table], network: Network) -> dict[str, Tensor]:

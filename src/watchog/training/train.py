@@ -1,48 +1,153 @@
-"""`watchog train`: an annotator from labelled tables."""
+"""`watchog train`: from labelled tables to a calibrated model."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, Unpack
 
-from watchog.io import read_tables
+import numpy as np
+
+from watchog.io import Source, read_tables
 from watchog.labels.files import read_labelled
 from watchog.model.annotator import Annotator
-from watchog.model.folder import ModelFolder, check_model_destination
+from watchog.model.folder import ModelFolder
+from watchog.model.task import Task
+from watchog.table import Table
 from watchog.training.checkpoint import Checkpoint
-from watchog.training.fine_tune import TrainingData, fine_tune
+from watchog.training.ensemble import Member, RidgeMember, new_members
+from watchog.training.loop import fit
+from watchog.training.networks.storage import export
 from watchog.training.presets import ACCURATE, choose_settings
-from watchog.training.run import save_run
-from watchog.training.settings import TrainSettings
+from watchog.training.propagation import LabelPropagation
+from watchog.training.rescoring import with_rescoring
+from watchog.training.run import check_out, run_facts, save_run
+from watchog.training.semi_supervised import SemiSupervised
+from watchog.training.settings import TrainKeywords, TrainSettings
+from watchog.training.split import hold_out
+from watchog.training.supervised import Supervised
+from watchog.training.validation import Answers, Validation, answers_of, calibrated_tasks
+from watchog.training.views import validation_views
 
 
 def train(
-    labelled: object,
+    labelled: Source,
     out: str | Path,
     *,
-    valid: object = None,
-    unlabelled: object = None,
+    valid: Source | None = None,
+    unlabelled: Source | None = None,
     start: str | Path | None = None,
     preset: str | None = None,
     overwrite: bool = False,
-    **settings: Any,
+    **settings: Unpack[TrainKeywords],
 ) -> Annotator:
     """Train on labelled tables, write the model to the folder `out`, and return it.
 
-    `start` is a model folder, or "none" for a new encoder. By default it is the built-in encoder,
-    unless a baseline or another `encoder` is named. `settings` are `TrainSettings`' fields.
+    `valid` is for early stopping and calibration; without it, some labelled tables are held out.
+    `unlabelled` tables are learnt from by pseudo-labels. `start` is a model folder, or "none" for
+    a new encoder; by default it is the built-in encoder, unless a baseline's `preset` or another
+    `encoder` is named. `settings` are the fields of `TrainSettings`. `overwrite` replaces a model
+    at `out`, and leaves any other file there.
     """
     out = Path(out)
-    check_model_destination(out, overwrite)
+    check_out(out, overwrite, start, labelled, valid, unlabelled)
     wants_new = preset not in (None, ACCURATE) or settings.get("encoder", "fast") != "fast"
     origin = None if start == "none" or (start is None and wants_new) else ModelFolder.read(start)
-    start_kind = origin.encoder["kind"] if origin else None
-    chosen = choose_settings(TrainSettings, preset, settings, start_kind)
+    chosen = choose_settings(TrainSettings, preset, settings, origin)
+    tables = [
+        t
+        for t in read_labelled(labelled)
+        if t.types or t.possible_types or t.relations or t.unrelated
+    ]
+    if valid is None:
+        training, held_out = hold_out(tables, chosen.validation_share, chosen.seed)
+    else:
+        training, held_out = tables, []
     data = TrainingData(
-        list(read_labelled(labelled)),
-        None if valid is None else list(read_labelled(valid)),
-        [] if unlabelled is None else list(read_tables(unlabelled)),
+        training,
+        held_out,
+        validation=held_out if valid is None else list(read_labelled(valid)),
+        unlabelled=[] if unlabelled is None else [t for t in read_tables(unlabelled) if t.columns],
     )
-    every_table = [*data.labelled, *(data.validation or []), *data.unlabelled]
-    checkpoint = Checkpoint.beside(out, every_table, chosen, origin)
+    checkpoint = Checkpoint.beside(out, chain(*data), chosen, origin)
     folder = fine_tune(data, origin, chosen, checkpoint)
     save_run(folder, out, overwrite, checkpoint)
     return Annotator(folder)
+
+
+class TrainingData(NamedTuple):
+    training: list[Table]
+    held_out: list[Table]
+    """Labels are scarce, so these are learnt too once they have served for validation."""
+    validation: list[Table]
+    unlabelled: list[Table]
+
+
+def fine_tune(
+    data: TrainingData, origin: ModelFolder | None, settings: TrainSettings, checkpoint: Checkpoint
+) -> ModelFolder:
+    """Train each member, calibrate them together, then let them learn the held-out tables."""
+    labelled = data.training + data.held_out
+    members = new_members(labelled, origin, settings)
+    networks = [member.network for member in members]
+    # Every member is calibrated on the same views, negatives included.
+    views = validation_views(data.validation, settings)
+    validations = [_train(member, data, views, checkpoint) for member in members]
+    answers = answers_of(validations, grouped=settings.second_look)
+    ridge = None
+    if settings.precedents and origin and "types" in answers:
+        ridge = RidgeMember(origin, networks[0].tasks, settings)
+        ridge.learn(data.training)
+        answers["types"] = list(map(ridge.joined_to, answers["types"]))
+
+    tasks = calibrated_tasks(networks, answers)
+    for name, each in answers.items():
+        if settings.second_look and not tasks[name].multi_label:
+            tasks[name] = with_rescoring(name, tasks[name], each, data.training)
+    accuracies = {name: _accuracy(tasks[name], each) for name, each in answers.items()}
+
+    for member in members:
+        if data.held_out and member.learns_held_out:
+            _finish(member, labelled + data.held_out * 2, checkpoint)
+    if data.held_out and ridge:
+        ridge.learn(data.held_out)
+
+    facts = run_facts("train", len(labelled), origin, settings) | {"validation": accuracies}
+    folder, *further = (export(network, facts) for network in networks)
+    return replace(folder.with_members(further + ([ridge.export()] if ridge else [])), tasks=tasks)
+
+
+def _train(
+    member: Member, data: TrainingData, views: Sequence[Table], checkpoint: Checkpoint
+) -> Validation:
+    settings, name = member.settings, f"{member.prefix}training"
+    unlabelled = data.unlabelled if settings.unlabelled_weight else []
+    objective = Supervised(name, member.network, data.training, views, settings)
+    if unlabelled and not settings.unlabelled_neighbours:
+        fit(SemiSupervised(objective, unlabelled), settings, checkpoint)
+    else:
+        fit(objective, settings, checkpoint)
+        if unlabelled:
+            fit(LabelPropagation(objective, unlabelled), settings, checkpoint)
+    return objective.validation
+
+
+def _finish(member: Member, tables: Sequence[Table], checkpoint: Checkpoint) -> None:
+    gentle = replace(
+        member.settings,
+        epochs=max(1, member.settings.epochs // 6),
+        learning_rate=member.settings.learning_rate * 0.3,
+        transformer_rate=member.settings.transformer_rate * 0.3,
+        wide_rate=member.settings.wide_rate * 0.6,
+    )
+    objective = Supervised(f"{member.prefix}finishing", member.network, tables, [], gentle)
+    fit(objective, gentle, checkpoint)
+
+
+def _accuracy(task: Task, answers: Sequence[Answers]) -> dict[str, float]:
+    best = np.concatenate([task.final_confidences(x.logits, x.groups) for x in answers]).argmax(
+        axis=1
+    )
+    targets = np.concatenate([each.targets for each in answers])
+    is_right = (targets[np.arange(len(best)), best] > 0)[targets[:, -1] == 0]
+    return {"examples": len(is_right), "accuracy": is_right.sum() / (len(is_right) or 1)}

@@ -10,7 +10,7 @@ import torch
 
 from watchog.model.arrays import Floats
 from watchog.model.layout import in_batches
-from watchog.model.second_look import Mates
+from watchog.model.rescoring import Groups
 from watchog.model.task import Task
 from watchog.table import Table
 from watchog.training.calibrate import calibrate, uncalibrated
@@ -21,14 +21,14 @@ class Answers(NamedTuple):
     """For one task and one batch."""
 
     logits: list[Floats]
-    """Each member's, for all of `mates`."""
+    """Each member's, for all of `groups`."""
     targets: Floats
-    """For the labelled examples, which `mates` has as those asked about."""
-    mates: Mates
+    """For the labelled examples, which `groups` has as those asked about."""
+    groups: Groups
     tables: list[Table]
 
     def labelled_logits(self) -> list[Floats]:
-        return [each[self.mates.asked] for each in self.logits]
+        return [each[self.groups.asked] for each in self.logits]
 
 
 class Validation(NamedTuple):
@@ -43,21 +43,29 @@ class Validation(NamedTuple):
 
 
 @torch.no_grad()
-def answers_of(validations: Sequence[Validation]) -> dict[str, list[Answers]]:
-    """For each task with validation examples. The networks are validated on the same views."""
+def answers_of(
+    validations: Sequence[Validation], *, grouped: bool = False
+) -> dict[str, list[Answers]]:
+    """For each task with validation examples. The networks are validated on the same views.
+
+    With `grouped`, the rest of each example's table is scored too, as rescoring needs.
+    """
     found = defaultdict(list)
     for number, tables in enumerate(validations[0].parts):
         batches = [validation.batches[number] for validation in validations]
         layout, labelled = batches[0].inputs.layout, batches[0].examples
-        mates = {name: Mates.of(layout, each.rows) for name, each in labelled.items()}
-        examples = {name: replace(each, rows=mates[name].rows) for name, each in labelled.items()}
+        groups = {
+            name: Groups.of(layout, each.rows) if grouped else Groups.alone(each.rows)
+            for name, each in labelled.items()
+        }
+        examples = {name: replace(each, rows=groups[name].rows) for name, each in labelled.items()}
         outputs = [
             validation.network(replace(batch, examples=examples)).logits
             for validation, batch in zip(validations, batches, strict=True)
         ]
         for name, each in labelled.items():
             logits = [member.cpu().numpy() for output in outputs for member in output[name]]
-            found[name].append(Answers(logits, each.targets, mates[name], tables))
+            found[name].append(Answers(logits, each.targets, groups[name], tables))
     return dict(found)
 
 

@@ -1,14 +1,22 @@
-"""The copies of labelled tables that training and validation see."""
+"""The copies of labelled tables that training and validation see, with their negative pairs.
+
+A head that only ever sees related pairs names a relation for every pair. So pairs that hold none
+are made by reversing pairs, and from the columns of different tables.
+"""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
 from random import Random
 from typing import NamedTuple
 
-from watchog.table import Table
+from watchog.table import OTHER, Relation, Table
 from watchog.training.augment import compose, shuffle_col
-from watchog.training.negatives import of_strangers, with_reversals, with_stranger
 from watchog.training.restyle import restyle
 from watchog.training.settings import TrainSettings
+
+_MOST_PAIRS = 6
+_MOST_UNRELATED_COLUMNS = 5
 
 
 class View(NamedTuple):
@@ -48,12 +56,65 @@ def _with_negatives(
     for table in tables:
         if table.relations and settings.negatives:
             if rng.random() < settings.stranger_share:
-                table = with_stranger(table, pool, rng)
+                table = with_unrelated_column(table, pool, rng)
             if rng.random() < settings.stranger_share:
-                views.append(of_strangers(pool, rng))
+                views.append(unrelated_columns(pool, rng))
             if rng.random() < settings.reversed_share:
                 table = with_reversals(table)
             # Otherwise the head would learn that the first column is the subject.
             table = shuffle_col(table, rng)
         views.append(table)
     return views
+
+
+def with_reversals(table: Table) -> Table:
+    """A relation has a direction, so its reverse is a negative unless that is labelled too."""
+    known = table.labels("relations")
+    reversals = [Relation(b, a, OTHER) for a, b in known if (b, a) not in known]
+    return replace(table, relations=table.relations + reversals, evidence=[])
+
+
+def with_unrelated_column(table: Table, pool: Sequence[Table], rng: Random) -> Table:
+    """Add a column from another table, unrelated to the table's own."""
+    donor = rng.choice(pool)
+    if donor.id == table.id or not donor.columns:
+        return table
+    column, width = rng.randrange(len(donor.columns)), len(table.columns)
+    own = [i for i in range(width) if not _could_relate(table, i, donor, column)]
+    pairs = [(i, width) for i in rng.sample(own, min(len(own), _MOST_PAIRS // 2))]
+    joined = _append(table, donor, column)
+    return replace(joined, unrelated=[*table.unrelated, *pairs])
+
+
+def unrelated_columns(pool: Sequence[Table], rng: Random) -> Table:
+    """A table in which each column comes from a different table."""
+    donors = rng.sample(pool, min(len(pool), rng.randint(2, _MOST_UNRELATED_COLUMNS)))
+    picks = [(donor, rng.randrange(len(donor.columns))) for donor in donors if donor.columns]
+    table = replace(donors[0].select_columns([]), unrelated=[])
+    for donor, column in picks:
+        table = _append(table, donor, column)
+    pairs = [
+        (a, b)
+        for a, b in combinations(range(len(picks)), 2)
+        if not _could_relate(*picks[a], *picks[b])
+    ]
+    return replace(table, unrelated=rng.sample(pairs, min(len(pairs), _MOST_PAIRS)))
+
+
+def _could_relate(first: Table, a: int, second: Table, b: int) -> bool:
+    """Directors beside another table's films look just like a true pair, so teach nothing."""
+    return bool(
+        {r.label for r in first.relations if r.subject == a}
+        & {r.label for r in second.relations if r.object == b}
+        or {r.label for r in first.relations if r.object == a}
+        & {r.label for r in second.relations if r.subject == b}
+    )
+
+
+def _append(table: Table, donor: Table, column: int) -> Table:
+    # A column of another length would give itself away.
+    height = max(map(len, table.columns), default=len(donor.columns[column]))
+    cells = (donor.columns[column] * (height // max(len(donor.columns[column]), 1) + 1))[:height]
+    header = "" if donor.headers is None else donor.headers[column]
+    headers = None if table.headers is None else [*table.headers, header]
+    return replace(table, columns=[*table.columns, cells], headers=headers, links=None)

@@ -34,7 +34,7 @@ class Embedder:
 
     def __init__(self, folder: ModelFolder, *, headers: bool) -> None:
         self.folder, self.headers = folder, headers
-        self._scorer = Scorer(folder.without_companions())
+        self._scorer = Scorer(folder.without_members())
 
     @classmethod
     def load(cls, path: str | Path | None, *, headers: bool) -> Self:

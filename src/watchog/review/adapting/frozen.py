@@ -50,13 +50,13 @@ class FrozenModel:
     def __init__(self, folder: ModelFolder, *, fresh: bool = False) -> None:
         """With `fresh`, only the encoder is kept."""
         folder = folder.encoder_only() if fresh else folder
-        if folder.companions() or any(task.multi_label for task in folder.tasks.values()):
+        if folder.members() or any(task.multi_label for task in folder.tasks.values()):
             raise UsageError(
                 "A multi-label or `accurate` model cannot be extended: "
                 "pass --fresh, or use `watchog train`."
             )
-        # What is taught is folded into the first answers, which a second look was not fitted to.
-        tasks = {name: replace(task, second_look=None) for name, task in folder.tasks.items()}
+        # What is taught is folded into the first answers, which rescoring was not fitted to.
+        tasks = {name: replace(task, rescoring=None) for name, task in folder.tasks.items()}
         folder = replace(folder, tasks=tasks)
         self.folder, self.scorer = folder, Scorer(folder, threads=1)
         self.tasks = {name: folder.tasks.get(name, Task([])) for name in TASKS}

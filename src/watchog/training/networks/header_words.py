@@ -51,7 +51,7 @@ class HeaderWords(nn.Module):
         """The sum over columns of the mean cross-entropy of their header's words."""
         rows = np.flatnonzero(words[:, 0])
         targets = torch.as_tensor(words[rows], device=vectors.device)
-        losses = -self.guess(vectors[rows]).float().log_softmax(dim=1).gather(1, targets)
+        losses = -self.guess(vectors[rows.tolist()]).float().log_softmax(dim=1).gather(1, targets)
         return torch.sum((losses * (targets > 0)).sum(dim=1) / (targets > 0).sum(dim=1))
 
     @torch.no_grad()

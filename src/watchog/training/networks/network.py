@@ -11,14 +11,14 @@ from watchog.model import wide
 from watchog.model.arrays import Ints
 from watchog.model.task import Task
 from watchog.table import Table
-from watchog.training.networks.base import Encoder, Inputs
+from watchog.training.networks import Encoder, Inputs
 from watchog.training.networks.header_words import HeaderWords
-from watchog.training.networks.heads import RelationHead
 from watchog.training.networks.sparse import Lookup, SparseTable
 from watchog.training.targets import Examples, examples_of
 
 Logits = dict[str, list[Tensor]]
 """For each task with examples, each part's logits: the deep part's, then any wide part's."""
+PAIR_SIZE = 128
 
 
 @dataclass(frozen=True)
@@ -89,9 +89,26 @@ class Network(nn.Module):
                 logits["subjects"] = [self.heads["subjects"](vectors)[rows, 0]]
             if name in self.wide:
                 pooled = self.wide[name](batch.wide)
-                logits[name].append(
-                    wide.column_logits(pooled, layout, *examples.rows)
-                    if name == "types"
-                    else wide.pair_logits(pooled, layout, *examples.rows)
-                )
+                logits[name].append(wide.logits(pooled, layout, examples.rows))
         return Output({name: [z.float() for z in each] for name, each in logits.items()}, vectors)
+
+
+class RelationHead(nn.Module):
+    """Logits for directed pairs. Most of the work is done once a column, and not once a pair.
+
+    Whether a pair is related is decided apart from which relation it would be, so that the many
+    negatives do not blur the differences between relations.
+    """
+
+    def __init__(self, size: int, n_labels: int) -> None:
+        super().__init__()
+        self.as_subject = nn.Linear(size, n_labels + PAIR_SIZE)
+        self.as_object = nn.Linear(size, n_labels + PAIR_SIZE)
+        self.jointly = nn.Linear(PAIR_SIZE, n_labels + 1)
+
+    def forward(self, vectors: Tensor, subjects: Tensor, objects: Tensor) -> Tensor:
+        pair = self.as_subject(vectors).index_select(0, subjects)
+        pair = pair + self.as_object(vectors).index_select(0, objects)
+        joint = self.jointly(pair[:, -PAIR_SIZE:].relu())
+        which = (pair[:, :-PAIR_SIZE] + joint[:, :-1]).float().log_softmax(dim=1)
+        return torch.cat([which, joint[:, -1:].float()], dim=1)

@@ -11,7 +11,7 @@ from torch import nn
 from watchog.model.embedding import QuantisedTable
 from watchog.model.features import Featuriser
 from watchog.model.folder import WEIGHTS, ModelFolder
-from watchog.training.networks.base import Encoder
+from watchog.training.networks import Encoder
 from watchog.training.networks.fast import FastEncoder
 from watchog.training.networks.header_words import HeaderWords
 from watchog.training.networks.network import Network

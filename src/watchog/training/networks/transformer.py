@@ -12,12 +12,11 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from watchog.errors import WatchogError
-from watchog.model.encoders.serialise import Sequenced, Serialiser
+from watchog.model.encoders.transformer import Sequenced, Serialiser
 from watchog.model.folder import ModelFolder
 from watchog.model.layout import Layout
 from watchog.table import Table
-from watchog.training.networks.base import Encoder, Exported, Inputs
-from watchog.training.networks.hub import load_pretrained
+from watchog.training.networks import Encoder, Exported, Inputs
 from watchog.training.networks.onnx import to_onnx
 
 _MOST_PADDING = 24
@@ -36,7 +35,7 @@ class TransformerEncoder(Encoder):
         if marker is None or end is None:
             raise WatchogError(f"{name} is not a BERT-like model: it has no [CLS] or [SEP] token.")
         definition = tokeniser.backend_tokenizer.to_str()
-        return cls(model, Serialiser.from_json(definition, marker, end, pooling))
+        return cls(model, Serialiser(definition, marker, end, pooling))
 
     @classmethod
     def shaped_as(cls, folder: ModelFolder) -> Self:
@@ -45,7 +44,7 @@ class TransformerEncoder(Encoder):
         config = AutoConfig.for_model(**folder.encoder["architecture"])
         model = AutoModel.from_config(config)  # type: ignore[no-untyped-call]
         definition = folder.files["tokenizer.json"].decode()
-        return cls(model, Serialiser.from_json(definition, **folder.encoder["serialisation"]))
+        return cls(model, Serialiser(definition, **folder.encoder["serialisation"]))
 
     def prepare(self, tables: Sequence[Table]) -> Inputs:
         return Inputs(Layout.of(tables), {"windows": self.serialise(tables)})
@@ -73,12 +72,12 @@ class TransformerEncoder(Encoder):
         graph = to_onnx(_TokenStates(self.model), {"ids": example}, {"ids": 2})
         # Names that start with an underscore include the path that the model was loaded from.
         architecture = {k: v for k, v in self.model.config.to_dict().items() if k[0] != "_"}
-        serialisation = {k: v for k, v in vars(serialise).items() if k != "tokeniser"}
+        serialisation = {name: getattr(serialise, name) for name in ("marker", "end", "pooling")}
         return Exported(
             {"kind": "transformer", "architecture": architecture, "serialisation": serialisation},
             {
                 "encoder.onnx": _quantised(graph),
-                "tokenizer.json": serialise.tokeniser.to_str().encode(),
+                "tokenizer.json": serialise.definition.encode(),
             },
             {},
         )
@@ -119,3 +118,20 @@ def _quantised(graph: bytes) -> bytes:
             return path.read_bytes()
     finally:
         logging.disable(logging.NOTSET)
+
+
+def load_pretrained(name: str) -> tuple[Any, Any]:
+    """The tokeniser and the model, by their name on the Hugging Face hub or from a folder."""
+    from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+    try:
+        config = AutoConfig.from_pretrained(name)
+        # With dropout on its weights, attention cannot use the CPU's fused kernel.
+        config.attention_probs_dropout_prob = 0.0
+        model = AutoModel.from_pretrained(name, config=config)
+        return AutoTokenizer.from_pretrained(name), model.eval()
+    except (OSError, ValueError) as error:
+        raise WatchogError(
+            f"Cannot load {name}: it is neither a model folder nor a model that "
+            "huggingface.co serves to this machine."
+        ) from error

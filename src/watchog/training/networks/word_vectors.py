@@ -12,7 +12,7 @@ from watchog.model.features import tokens
 from watchog.model.features.characters import Characters
 from watchog.model.features.hashing import Hashes
 from watchog.table import Table
-from watchog.training.networks.hub import load_pretrained
+from watchog.training.networks.transformer import load_pretrained
 
 VOCABULARY_SIZE = 30_000
 _WORD = re.compile(r"[^\W\d_]{1,30}")

@@ -1,4 +1,4 @@
-"""A second look at each answer, beside the first answers for the rest of its table.
+"""Rescoring each answer beside the first answers for the rest of its table.
 
 Some labels go together, and most occur once in a table: of two like dates, only one is the end.
 It moves confidence between labels, and leaves alone how likely any label is against `other`.
@@ -11,16 +11,15 @@ from typing import Self
 import numpy as np
 
 from watchog.model.arrays import Bools, Floats, Ints, offsets_of, owners_of
-from watchog.model.layout import Layout
-from watchog.model.pairs import with_every_row
+from watchog.model.layout import Layout, with_every_row
 from watchog.table import PAGE
 
 _SMOOTHING_TABLES = 8
-_SMOOTHING_MATES = 0.5
+_SMOOTHING_EXAMPLES = 0.5
 
 
 @dataclass(frozen=True)
-class Mates:
+class Groups:
     """Examples in groups: the rows of a table, or a subject's pairs with every row of its table."""
 
     rows: Ints
@@ -44,8 +43,14 @@ class Mates:
         has_say = is_column[objects] & (subjects != objects)
         return cls(np.stack([subjects, objects]), sizes, has_say, asked)
 
+    @classmethod
+    def alone(cls, rows: Ints) -> Self:
+        """Each example in a group of its own, for when the rest of its table is not needed."""
+        count = rows.shape[1]
+        return cls(rows, np.ones(count, int), np.zeros(count, bool), np.arange(count))
+
     def others(self, confidences: Floats) -> Floats:
-        """For each example asked about, how often each label is expected among its mates."""
+        """For each example asked about, how often each label is due in the rest of its group."""
         said = confidences * self.has_say[:, None]
         totals = np.add.reduceat(said, offsets_of(self.sizes)[:-1])
         others: Floats = totals[owners_of(self.sizes)[self.asked]] - said[self.asked]
@@ -53,19 +58,19 @@ class Mates:
 
 
 @dataclass(frozen=True)
-class SecondLook:
+class Rescoring:
     together: list[list[int]]
     """Two labels' numbers, and how many training tables have both. One twice means it repeats."""
     label_biases: list[float]
-    """The log of how much commoner each label was in validation than in training."""
+    """Added to each label's logit. Training leaves them at 0; models from 0.1 have others."""
     weights: list[float]
     """One for each of `clues`."""
 
     def clues(self, member_logits: list[Floats], others: Floats) -> list[Floats]:
-        """Each member's logits, how well each label suits the mates, and whether one has it."""
+        """Each member's logits, how well each label suits the group, and whether it is taken."""
         lifts, uniqueness = self._label_statistics
         n_others = others.sum(axis=1, keepdims=True)
-        suits = np.log((others @ lifts + _SMOOTHING_MATES) / (n_others + _SMOOTHING_MATES))
+        suits = np.log((others @ lifts + _SMOOTHING_EXAMPLES) / (n_others + _SMOOTHING_EXAMPLES))
         is_taken = others.clip(max=1) * uniqueness
         return [*(logits[:, :-1] for logits in member_logits), suits, -is_taken]
 

@@ -1,4 +1,4 @@
-"""Precedents: labelled columns vote for their types by how like they are to the one in hand.
+"""KernelRidgeHead: labelled columns vote for their types by how like they are to the one in hand.
 
 Likeness is a product over the column, its table and its neighbours, so it takes all of them to
 match. Networks add those up instead, and so err differently.
@@ -19,33 +19,34 @@ _OWN_WEIGHT = 2.0
 """The table and the neighbours weigh 1 each."""
 _PLACE_WEIGHT = 0.3
 _N_PLACES = 24
+_STORED_AS = "precedents."
 
 
 @dataclass(frozen=True)
-class Precedents:
+class KernelRidgeHead:
     centre: Floats
     """The mean of the training columns' vectors."""
     ordered: NDArray[np.bool_]
     """Whether the order of columns counts."""
     keys: Floats
     votes: Floats
-    """What each precedent adds to each logit, at full likeness."""
+    """What each training column adds to each logit, at full likeness."""
 
     @classmethod
     def stored(cls, tensors: Mapping[str, NDArray[Any]]) -> Self | None:
         parts = {
-            name.removeprefix("precedents."): value
+            name.removeprefix(_STORED_AS): value
             for name, value in tensors.items()
-            if name.startswith("precedents.")
+            if name.startswith(_STORED_AS)
         }
         return cls(**parts) if parts else None
 
     def tensors(self) -> dict[str, NDArray[Any]]:
-        return {f"precedents.{name}": value for name, value in vars(self).items()}
+        return {_STORED_AS + name: value for name, value in vars(self).items()}
 
     def logits(self, vectors: Floats, layout: Layout) -> Floats:
         keys = keys_of(vectors - self.centre, layout, bool(self.ordered))
-        return likeness(keys, self.keys) @ self.votes
+        return np.asarray(likeness(keys, self.keys) @ self.votes)
 
 
 def keys_of(centred: Floats, layout: Layout, ordered: bool) -> Floats:
@@ -61,7 +62,8 @@ def keys_of(centred: Floats, layout: Layout, ordered: bool) -> Floats:
 
 def likeness(some: Floats, others: Floats) -> Floats:
     """A Gaussian kernel."""
-    exponents = some @ others.T
+    exponents: Floats = some @ others.T
     exponents -= np.square(some).sum(axis=1, keepdims=True) / 2
     exponents -= np.einsum("ij,ij->i", others, others) / 2
-    return np.exp(exponents, out=exponents)
+    np.exp(exponents, out=exponents)
+    return exponents

@@ -6,47 +6,50 @@ import pytest
 
 import watchog
 from watchog.model.layout import Layout
-from watchog.model.second_look import Mates, SecondLook
+from watchog.model.rescoring import Groups, Rescoring
 from watchog.model.task import Label, Task
 from watchog.table import Relation, Table
-from watchog.training.second_look import count_together
+from watchog.training.rescoring import count_together
 
 LABELS = [Label("a"), Label("b"), Label("c")]
 
 
-def revised(confidences, look):
+def rescored(confidences, rescoring):
     """One table's columns, whose page would claim the first label if it had a say."""
     confidences = np.array([[0.97, 0.01, 0.01], *confidences])
     logits = np.log(np.column_stack([confidences, 1 - confidences.sum(axis=1)]))
     layout = Layout.of([Table("t", [[]] * (len(confidences) - 1))])
-    mates = Mates.of(layout, np.arange(1, len(confidences))[None])
-    return Task(LABELS, second_look=look).revised([logits], mates)
+    groups = Groups.of(layout, np.arange(1, len(confidences))[None])
+    return Task(LABELS, rescoring=rescoring).final_confidences([logits], groups)
 
 
-def test_a_label_that_a_mate_has_loses_odds_and_other_keeps_its_share():
-    look = SecondLook([], [0, 0, 0], [1, 0, 2])
+def test_a_label_that_another_column_has_loses_odds_and_other_keeps_its_share():
+    rescoring = Rescoring([], [0, 0, 0], [1, 0, 2])
     odds = np.array([0.5, 0.3, 0.1]) * np.exp(-2 * np.array([0.9, 0.05, 0.01]))
-    found = revised([[0.9, 0.05, 0.01], [0.5, 0.3, 0.1]], look)
+    found = rescored([[0.9, 0.05, 0.01], [0.5, 0.3, 0.1]], rescoring)
     assert found[1] == pytest.approx(0.9 * odds / odds.sum())
     assert found.argmax(axis=1).tolist() == [0, 1]
 
 
 def test_a_label_that_repeats_in_training_may_repeat():
-    look = SecondLook([[0, 0, 50]], [0, 0, 0], [1, 0, 2])
-    assert revised([[0.9, 0.05, 0.01], [0.5, 0.3, 0.1]], look).argmax(axis=1).tolist() == [0, 0]
+    rescoring = Rescoring([[0, 0, 50]], [0, 0, 0], [1, 0, 2])
+    assert rescored([[0.9, 0.05, 0.01], [0.5, 0.3, 0.1]], rescoring).argmax(axis=1).tolist() == [
+        0,
+        0,
+    ]
 
 
 def test_labels_seen_together_draw_each_other():
-    look = SecondLook([[0, 2, 30], [1, 1, 1]], [0, 0, 0], [1, 1, 0])
-    assert revised([[0.98, 0.005, 0.005], [0.1, 0.45, 0.4]], look)[1].argmax() == 2
+    rescoring = Rescoring([[0, 2, 30], [1, 1, 1]], [0, 0, 0], [1, 1, 0])
+    assert rescored([[0.98, 0.005, 0.005], [0.1, 0.45, 0.4]], rescoring)[1].argmax() == 2
 
 
 def test_a_lone_column_keeps_its_answer():
-    look = SecondLook([[0, 2, 30]], [0, 0, 0], [1, 1, 2])
-    assert revised([[0.5, 0.3, 0.1]], look)[0] == pytest.approx([0.5, 0.3, 0.1])
+    rescoring = Rescoring([[0, 2, 30]], [0, 0, 0], [1, 1, 2])
+    assert rescored([[0.5, 0.3, 0.1]], rescoring)[0] == pytest.approx([0.5, 0.3, 0.1])
 
 
-def test_pairs_are_mates_only_where_they_share_a_subject():
+def test_pairs_are_grouped_only_where_they_share_a_subject():
     relations = [Relation(0, 1, "a"), Relation(0, 2, "b"), Relation(0, 3, "b"), Relation(1, 2, "c")]
     table = Table("t", [[]] * 4, relations=relations)
     assert count_together([table] * 2, "relations", Task(LABELS)) == [[0, 1, 2], [1, 1, 2]]
@@ -76,7 +79,7 @@ def stays_model(tmp_path_factory):
 
 
 def test_like_columns_are_told_apart_by_comparing_them(stays_model):
-    assert stays_model.tasks["relations"].second_look.together == [[0, 1, 60]]
+    assert stays_model.tasks["relations"].rescoring.together == [[0, 1, 60]]
     assert watchog.evaluate(stays(30, 2), stays_model)["relations"].micro_f1 > 0.9
 
 

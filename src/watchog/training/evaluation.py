@@ -1,15 +1,32 @@
-"""F1, confusions and calibration."""
+"""Scoring a model on labelled tables: F1, confusions and calibration. It needs no torch."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
-from watchog.table import OTHER
-from watchog.training.evaluation.outcomes import Outcome
+import numpy as np
+
+from watchog.errors import WatchogError
+from watchog.io import Source
+from watchog.labels.files import read_labelled
+from watchog.model.annotator import Annotator
+from watchog.model.layout import in_batches
+from watchog.model.scorer import Scorer
+from watchog.table import OTHER, Table
 
 N_BINS = 10
 N_CONFUSIONS = 10
+
+
+class Outcome(NamedTuple):
+    truth: list[str]
+    best: str
+    confidence: float
+    named: list[str]
+    """The labels above the threshold."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +61,51 @@ class Scores:
     classes: list[ClassScore]
     confusions: list[Confusion]
     calibration: list[ConfidenceBin]
+
+
+def evaluate(
+    labelled: Source,
+    model: Annotator | str | Path | None = None,
+    *,
+    headers: bool = True,
+    min_support: int = 0,
+) -> dict[str, Scores]:
+    """The scores for `types`, `relations` or both. The default model is the built-in one.
+
+    With `headers=False`, the model does not see the tables' headers.
+    Classes with fewer than `min_support` labelled examples are left out of the averages.
+    """
+    annotator = model if isinstance(model, Annotator) else Annotator.load(model)
+    tables = (t if headers else t.without_headers() for t in read_labelled(labelled))
+    outcomes = collect_outcomes(annotator.scorer, tables)
+    if not outcomes:
+        wanted = " or ".join(annotator.tasks)
+        raise WatchogError(f"There is nothing to score: no table has labelled {wanted}.")
+    return {
+        name: score(found, annotator.tasks[name].multi_label, min_support)
+        for name, found in outcomes.items()
+    }
+
+
+def collect_outcomes(scorer: Scorer, tables: Iterable[Table]) -> dict[str, list[Outcome]]:
+    outcomes = defaultdict(list)
+    for batch in in_batches(tables):
+        encoded = scorer.encode(batch)
+        for name, task in scorer.tasks.items():
+            examples = [
+                ([encoded.layout.row(index, column) for column in columns], labels)
+                for index, table in enumerate(batch)
+                for columns, labels in table.labels(name).items()
+            ]
+            if not examples:
+                continue
+            rows = np.array([rows for rows, _ in examples]).T.copy()
+            confidences = scorer.confidences(name, encoded, rows)
+            names, threshold = task.names, task.calibration.threshold
+            for (_, truth), row in zip(examples, confidences, strict=True):
+                named = [names[i] for i in np.flatnonzero(row >= threshold)]
+                outcomes[name].append(Outcome(truth, names[row.argmax()], float(row.max()), named))
+    return dict(outcomes)
 
 
 def score(outcomes: Sequence[Outcome], multi_label: bool, min_support: int = 0) -> Scores:

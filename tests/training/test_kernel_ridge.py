@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import watchog
+from watchog.model.kernel_ridge import keys_of, likeness
 from watchog.model.layout import Layout
-from watchog.model.precedents import keys_of, likeness
 from watchog.table import Table
 
 
@@ -22,10 +22,10 @@ def test_a_key_depends_on_its_own_table_alone_and_on_order_if_asked(ordered):
     assert np.allclose(swapped[2], alone[1], atol=1e-6) != ordered
 
 
-def test_precedents_alone_name_unseen_columns(tmp_path, orders_model, make_orders):
+def test_kernel_ridge_alone_names_unseen_columns(tmp_path, orders_model, make_orders):
     settings = {"precedents": True, "epochs": 0, "wide_rows": 4096}
     watchog.train(make_orders(24), tmp_path / "m", start=orders_model, **settings)
     scorer, unseen = watchog.Annotator.load(tmp_path / "m").scorer, make_orders(1, seed=1)
-    votes = scorer.type_logits(scorer.encode(unseen))[-1][1:]
+    votes = scorer.logits("types", scorer.encode(unseen), 1 + np.array([list(unseen[0].types)]))[-1]
     found = {i: [scorer.tasks["types"].names[label]] for i, label in enumerate(votes.argmax(1))}
     assert found == unseen[0].types

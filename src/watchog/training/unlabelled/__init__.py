@@ -1,1 +1,0 @@
-"""Learning from unlabelled tables as well: the Watchog paper's section 4."""
