@@ -9,7 +9,8 @@ from watchog.model.layout import Layout
 from watchog.model.rescoring import Groups, Rescoring
 from watchog.model.task import Label, Task
 from watchog.table import Relation, Table
-from watchog.training.rescoring import count_together
+from watchog.training.rescoring import count_together, with_rescoring
+from watchog.training.validation import Answers
 
 LABELS = [Label("a"), Label("b"), Label("c")]
 
@@ -95,3 +96,13 @@ def test_a_table_without_columns_has_no_answers(orders_model, make_orders):
     tables = [replace(make_orders(1)[0].select_columns([]), id="bare"), *make_orders(1)]
     bare, full = watchog.Annotator.load(orders_model).annotate_tables(tables)
     assert (bare.columns, bare.relations) == ([], []) and full.relations
+
+
+def test_a_label_that_validation_lacks_keeps_its_answers():
+    layout = Layout.of([Table("t", [[]])] * 200)
+    groups = Groups.of(layout, layout.pages[None] + 1)
+    logits = np.tile([2.0, 0, 0, -9], (len(layout), 1))
+    answers = Answers([logits], np.tile([1.0, 0, 0, 0], (200, 1)), groups, [])
+    training = [Table(label.name, [[]], types={0: [label.name]}) for label in LABELS] * 20
+    task = with_rescoring("types", Task(LABELS), [answers], training)
+    assert rescored([[0.4, 0.45, 0.1]], task.rescoring).argmax() == 1

@@ -64,7 +64,9 @@ class FastEncoder(Encoder):
 
     def export(self) -> Exported:
         example = self.prepare([Table("", [["a"], ["b"]]), Table("", [["c"]])])
-        graph = to_onnx(self.mixer, self._mixer_inputs(example), {"grid": 2, "windows": 2})
+        graph = to_onnx(
+            self.mixer, self._mixer_inputs(example), {"grid": (0, 1), "windows": (0, 1)}
+        )
         features = {k: v for k, v in vars(self.featurise).items() if k != "vocabulary"}
         return Exported(
             {"kind": "fast", "n_layers": self.n_layers, "features": features},

@@ -1,12 +1,12 @@
 """The paper's encoder: a BERT-like model over serialised tables."""
 
-import logging
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
+import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
@@ -17,7 +17,7 @@ from watchog.model.folder import ModelFolder
 from watchog.model.layout import Layout
 from watchog.table import Table
 from watchog.training.networks import Encoder, Exported, Inputs
-from watchog.training.networks.onnx import to_onnx
+from watchog.training.networks.onnx import to_onnx, without_advice
 
 _MOST_PADDING = 24
 """Padding costs as much as text, so sequences run in groups that are this close in length."""
@@ -69,7 +69,7 @@ class TransformerEncoder(Encoder):
     def export(self) -> Exported:
         serialise = self.serialise
         example = torch.tensor([[serialise.marker] * 4 + [serialise.end]])
-        graph = to_onnx(_TokenStates(self.model), {"ids": example}, {"ids": 2})
+        graph = to_onnx(_TokenStates(self.model), {"ids": example}, {"ids": (1,)}, reuse=False)
         # Names that start with an underscore include the path that the model was loaded from.
         architecture = {k: v for k, v in self.model.config.to_dict().items() if k[0] != "_"}
         serialisation = {name: getattr(serialise, name) for name in ("marker", "end", "pooling")}
@@ -103,21 +103,15 @@ class _TokenStates(nn.Module):
 
 
 def _quantised(graph: bytes) -> bytes:
-    import onnx
     from onnxruntime.quantization import quantize_dynamic
 
-    # The quantiser logs advice about steps that do not apply to a traced transformer.
-    logging.disable(logging.WARNING)
-    try:
-        with tempfile.TemporaryDirectory() as scratch:
-            path = Path(scratch, "encoder.onnx")
-            # Weights of 7 bits cannot overflow the 16-bit sums of processors without VNNI.
-            quantize_dynamic(
-                onnx.load_from_string(graph), path, ["MatMul"], per_channel=True, reduce_range=True
-            )
-            return path.read_bytes()
-    finally:
-        logging.disable(logging.NOTSET)
+    with without_advice(), tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "encoder.onnx")
+        # Weights of 7 bits cannot overflow the 16-bit sums of processors without VNNI.
+        quantize_dynamic(
+            onnx.load_from_string(graph), path, ["MatMul"], per_channel=True, reduce_range=True
+        )
+        return path.read_bytes()
 
 
 def load_pretrained(name: str) -> tuple[Any, Any]:
