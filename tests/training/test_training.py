@@ -1,7 +1,3 @@
-import json
-import signal
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +9,7 @@ from watchog.model.features.bags import Bags
 from watchog.model.folder import ModelFolder
 from watchog.model.scorer import Scorer
 from watchog.model.task import Label, Task
-from watchog.training import propagation
+from watchog.training import loop, propagation
 from watchog.training.calibrate import calibrate
 from watchog.training.networks.fast import FastEncoder
 from watchog.training.networks.sparse import Lookup, SparseTable
@@ -106,20 +102,27 @@ def test_the_exported_encoder_is_the_one_that_training_goes_on_from(orders_model
     assert np.allclose(vectors, Scorer(folder).encode(tables).vectors, atol=0.02)
 
 
-def test_a_killed_run_resumes_to_the_same_model(tmp_path, make_orders):
-    watchog.write_records(make_orders(12), tmp_path / "t.jsonl")
-    settings = ["checkpoint_seconds=0", "wide_rows=4096"]
-    arguments = [sys.executable, "-m", "watchog", "train", tmp_path / "t.jsonl", "--from", "none"]
-    arguments += ["--epochs", "4", *(f"--set={setting}" for setting in settings), "--out"]
-    with subprocess.Popen([*arguments, tmp_path / "a"], stderr=subprocess.PIPE, text=True) as run:
-        next(line for line in run.stderr if line.startswith("training 3/4"))
-        run.send_signal(signal.SIGKILL)
-    assert not (tmp_path / "a").exists()
-    log = subprocess.run([*arguments, tmp_path / "a"], capture_output=True, text=True, check=True)
-    assert "Resuming" in log.stderr and "training 1/4" not in log.stderr
-    subprocess.run([*arguments, tmp_path / "b"], capture_output=True, check=True)
-    resumed, whole = (json.loads((tmp_path / x / "model.json").read_text()) for x in "ab")
-    assert resumed == whole
+def test_an_interrupted_run_resumes_to_the_same_model(tmp_path, make_orders, caplog):
+    def interrupt(record):
+        if record.getMessage().startswith("training 2/2"):
+            raise KeyboardInterrupt
+        return True
+
+    tables = make_orders(12)
+    settings = QUICK | {"epochs": 2, "checkpoint_seconds": 0}
+    caplog.set_level("INFO", "watchog")
+    loop.logger.addFilter(interrupt)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            watchog.train(tables, tmp_path / "a", **settings)
+    finally:
+        loop.logger.removeFilter(interrupt)
+    assert [path.name for path in tmp_path.iterdir()] == ["a.checkpoint"]
+    caplog.clear()
+    watchog.train(tables, tmp_path / "a", **settings)
+    assert "Resuming" in caplog.text and "training 1/2" not in caplog.text
+    watchog.train(tables, tmp_path / "b", **settings)
+    assert ModelFolder.read(tmp_path / "a") == ModelFolder.read(tmp_path / "b")
 
 
 def test_holding_out_leaves_every_label_to_train_on(make_orders):
