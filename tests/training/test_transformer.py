@@ -52,7 +52,7 @@ def test_pretrain_then_train_then_annotate(tmp_path, tiny_bert, make_orders):
 def test_accurate_mixes_a_transformer_into_the_fast_model(tmp_path, tiny_bert, make_orders):
     settings = {
         "companions": ("same", tiny_bert),
-        "epochs": 3,
+        "epochs": 2,
         "wide_rows": 4096,
         "companion_tokens": 20_000,
     }

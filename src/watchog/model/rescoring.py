@@ -62,7 +62,7 @@ class Rescoring:
     together: list[list[int]]
     """Two labels' numbers, and how many training tables have both. One twice means it repeats."""
     label_biases: list[float]
-    """Added to each label's logit. Training leaves them at 0; models from 0.1 have others."""
+    """Added to each label's logit. Training leaves them at 0; stored models may not."""
     weights: list[float]
     """One for each of `clues`."""
 

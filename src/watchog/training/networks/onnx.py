@@ -66,8 +66,8 @@ def _finished(model: onnx.ModelProto) -> bytes:
     """Optimised, and without the exporter's stack traces, which hold this machine's paths."""
     model = optimizer.optimize(model)
     graph = model.graph
-    parts: list[Any] = [*graph.node, *graph.input, *graph.output, *graph.value_info]
-    for part in (model, graph, *graph.initializer, *parts):
+    parts: list[Any] = [model, graph, *graph.node, *graph.initializer, *graph.value_info]
+    for part in (*parts, *graph.input, *graph.output):
         part.ClearField("metadata_props")
     return bytes(model.SerializeToString())
 
