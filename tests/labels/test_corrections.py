@@ -158,10 +158,10 @@ def test_undoing_leaves_no_trace_of_the_table(project):
     before = store.read()
     secret = Snapshot.of(Table("t", [["a private value"]]))
     step = store.add([Answer(secret, (0,), "x")], {"types": Label("x")})
-    assert store.read().fingerprint() != before.fingerprint()
+    assert store.read().fingerprints() != before.fingerprints()
     store.undo(step)
     after = pickle.loads(pickle.dumps(store.read()))
-    assert (after.fingerprint(), after.new_labels) == (before.fingerprint(), before.new_labels)
+    assert (after.fingerprints(), after.new_labels) == (before.fingerprints(), before.new_labels)
     assert b"private" not in store.path.read_bytes()
     assert store.path.stat().st_mode & 0o077 == 0
 

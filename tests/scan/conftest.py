@@ -57,6 +57,10 @@ class Lake:
         with open(self.out / "errors.csv", encoding="utf-8", newline="") as file:
             return {row["source"]: row["error"] for row in csv.DictReader(file)}
 
+    def unread(self):
+        with open(self.out / "unread.csv", encoding="utf-8", newline="") as file:
+            return {row["source"]: row["reason"] for row in csv.DictReader(file)}
+
     def stored_bytes(self):
         return b"".join(path.read_bytes() for path in self.out.rglob("*") if path.is_file())
 

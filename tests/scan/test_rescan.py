@@ -177,7 +177,7 @@ def test_files_removed_from_the_folder_come_back_without_a_rescan(lake):
 def test_a_newer_or_damaged_folder_is_refused(lake):
     scan(lake.path, lake.out)
     with closing(sqlite3.connect(lake.out / "scan.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 99")
     with pytest.raises(WatchogError, match="newer Watchog"):
         scan(lake.path, lake.out)
     (lake.out / "scan.sqlite").write_text("not a database, though long enough to be one")

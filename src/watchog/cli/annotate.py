@@ -6,6 +6,7 @@ from watchog.cli.console import (
     NoHeaders,
     OutFile,
     Overwrite,
+    PassedOver,
     Reading,
     Sources,
     results_file,
@@ -45,9 +46,11 @@ def annotate(
         By default what the suffix of --out says, or else a table.
     """
     failures, annotator, corrections = Failures(), Annotator.load(model), read_corrections(labels)
-    tables = read_tables(sources, reading, on_error=failures)
+    unread = PassedOver()
+    tables = read_tables(sources, reading, on_error=failures, on_unread=unread)
     with results_file(out, overwrite) as file:
         format = format or _FORMAT_OF_SUFFIX.get(out.suffix if out else "", "table")
         annotations = annotator.annotate_tables(tables, headers=not no_headers)
         write_annotations(map(corrections.apply, annotations), format, file)
+    unread.show()
     return failures.status

@@ -11,7 +11,7 @@ from watchog.cli.progress import showing_progress
 from watchog.engines import EngineName
 from watchog.report.plain import for_terminal
 from watchog.scan import Summary
-from watchog.scan.folder import ERRORS
+from watchog.scan.folder import ERRORS, UNREAD
 from watchog.scan.run import DEFAULT_TIMEOUT
 
 _SHOWN_ERRORS = 20
@@ -57,7 +57,7 @@ def scan(
     timeout
         The seconds after which a file that gives no table is stopped.
     overwrite
-        Drop earlier results for sources that this scan does not name, or cannot reach.
+        Drop earlier results for whatever this scan does not name, choose or reach.
     """
     with showing_progress("scanned") as progress:
         summary = watchog.scan(
@@ -89,7 +89,8 @@ def _describe(summary: Summary, out: Path) -> list[str]:
         lines.append(
             f"{summary.unreachable:,} out of reach, with results kept (--overwrite drops them)."
         )
-    if summary.errors:
-        lines.append(f"{summary.errors:,} failed: see {out / ERRORS}")
+    lines.append(f"{summary.read:,} read, {summary.errors:,} failed, {summary.unread:,} not read.")
+    if lists := [out / x for x, n in ((ERRORS, summary.errors), (UNREAD, summary.unread)) if n]:
+        lines.append(f"See {' and '.join(map(str, lists))}")
     tables = f"{summary.tables:,} table{'s' * (summary.tables != 1)}"
     return [*lines, f"{tables} in {out / PAGE_FILE}"]

@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from importlib.util import find_spec
-from itertools import islice
+from itertools import chain, islice
 from queue import SimpleQueue
 from typing import Any, Literal, get_args
 
@@ -63,12 +63,15 @@ class Engine:
         For one that fails again, `on_crash(task, cause)` gives the result; by default it raises.
         Closing the generator ends the workers.
         """
-        assignment = Assignment.of(work, timeout, on_crash)
-        if self.name == "local":
-            return _run_locally(assignment, iter(batches), self.workers)
-        from watchog.engines.ray_data import run_on_ray
+        rest = iter(batches)
+        for first in rest:
+            assignment, batches = Assignment.of(work, timeout, on_crash), chain([first], rest)
+            if self.name == "local":
+                yield from _run_locally(assignment, batches, self.workers)
+            else:
+                from watchog.engines.ray_data import run_on_ray
 
-        return run_on_ray(assignment, batches, self.workers, self.address)
+                yield from run_on_ray(assignment, batches, self.workers, self.address)
 
 
 def _run_locally(

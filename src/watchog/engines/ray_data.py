@@ -36,8 +36,6 @@ def run_on_ray(
     assignment: Assignment, batches: Iterable[list[Any]], n_workers: int | None, address: str | None
 ) -> Generator[list[Any]]:
     rows = [{"batch": pickle.dumps(batch)} for batch in batches]
-    if not rows:
-        return
     with _connected(address, n_workers) as ray:
         # A core idles between tasks, so a task takes several batches where there are plenty.
         n_cores = n_workers or int(ray.cluster_resources().get("CPU", 1))

@@ -15,9 +15,10 @@ from watchog.io.formats.delimited import read_delimited
 from watchog.io.formats.json_files import is_json, is_record_line, read_json
 from watchog.io.formats.records import parse_records
 from watchog.io.options import ReadOptions
-from watchog.io.sources import STANDARD_INPUT
 from watchog.io.text import check_encoding, detect_encoding, open_text, read_lines
 from watchog.table import Table
+
+STANDARD_INPUT = "-"
 
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _MARKUP = re.compile(r"<(!doctype|!--|\?xml|[a-z][a-z\d]*(\s+[\w:-]+=|\s*/?>\s*<))", re.IGNORECASE)

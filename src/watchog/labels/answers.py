@@ -33,10 +33,10 @@ class Answer(NamedTuple):
 
 
 def locate(table_id: str) -> str | None:
-    """The id with its path made absolute, if it names a local file or a `#part` of one."""
+    """The id with its path made absolute, if it names a local file or data set, or a `#part`."""
     marks = [index for index, character in enumerate(table_id) if character == "#"]
     for end in [len(table_id), *reversed(marks)]:
-        if os.path.isfile(table_id[:end]):
+        if os.path.exists(table_id[:end]):
             return os.path.realpath(table_id[:end]) + table_id[end:]
     return None
 

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -11,6 +13,9 @@ from watchog.labels.answers import Answer, Columns, Snapshot, locate, unordered,
 from watchog.labels.matching import header_names, match_columns
 from watchog.model.task import Label
 from watchog.table import OTHER, Table
+
+_WITHIN = "within "
+_STEP = re.compile(r"[#/\\]")
 
 
 class Corrections:
@@ -24,7 +29,8 @@ class Corrections:
         """For each task, the labels that people made."""
         self._by_key: dict[str, list[int]] = defaultdict(list)
         for position, (snapshot, _, _) in enumerate(self.answers):
-            for key in {*snapshot.locations, snapshot.table.id}:
+            places = {*snapshot.locations, snapshot.table.id}
+            for key in places | {_WITHIN + outer for x in places for outer in _containers(x)}:
                 self._by_key[key].append(position)
 
     def apply(self, annotation: Annotation) -> Annotation:
@@ -50,7 +56,7 @@ class Corrections:
 
     def answers_for(self, table: Table) -> dict[Columns, Answer]:
         """The answer in force for each column or pair, under its indices in this table."""
-        return self._in_force(table, locate(table.id) if self.answers else None)
+        return self._in_force(table, locate(table.id)) if self.answers else {}
 
     def tables(self) -> Iterator[Table]:
         """Each table as it was when it was labelled, with the answers that are still in force."""
@@ -67,17 +73,29 @@ class Corrections:
                     standing.setdefault(snapshot, []).append(answer)
         return standing
 
-    def fingerprint(self) -> str:
-        """A digest that changes whenever `apply` might."""
+    def fingerprints(self) -> dict[str, str]:
+        """Under each key that answers are filed by, a digest that changes whenever they do."""
         facts = [
-            (snapshot.table.id, snapshot.locations, snapshot.table.headers, columns, label)
+            json.dumps(
+                [snapshot.table.id, snapshot.locations, snapshot.table.headers, columns, label]
+            )
             for snapshot, columns, label in self.answers
-            if label
         ]
-        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
+        return {
+            key: hashlib.sha256("".join(facts[i] for i in positions).encode()).hexdigest()[:16]
+            for key, positions in self._by_key.items()
+        }
+
+    @staticmethod
+    def keys_of(table_id: str, location: str | None = None) -> set[str]:
+        """The keys of the answers about a table, the file that holds it, or its own parts."""
+        places = {table_id, location or locate(table_id) or table_id}
+        files = {outer for x in places for outer in _containers(x) if x[len(outer)] == "#"}
+        return places | files | {_WITHIN + place for place in places}
 
     def _in_force(self, table: Table, location: str | None) -> dict[Columns, Answer]:
-        positions = {*self._by_key.get(table.id, ()), *self._by_key.get(location or "", ())}
+        keys = self.keys_of(table.id, location)
+        positions = {position for key in keys for position in self._by_key.get(key, ())}
         matches: dict[Snapshot, dict[int, int]] = {}
         latest: dict[Columns, tuple[Columns, Answer]] = {}
         for answer in map(self.answers.__getitem__, sorted(positions)):
@@ -93,14 +111,28 @@ class Corrections:
         return dict(latest.values())
 
 
+def _containers(place: str) -> list[str]:
+    """The file that holds a `#part`, and the folders that hold a file."""
+    return [place[: mark.start()] for mark in _STEP.finditer(place) if mark.start()]
+
+
 def _is_same_table(snapshot: Snapshot, table: Table, location: str | None) -> bool:
-    if location and snapshot.locations:
-        return location in snapshot.locations
-    if "://" in table.id:
-        return True
+    """An id can gain or lose a `#part`, and a file can become a part of a data set."""
+    is_located = bool(location and snapshot.locations)
+    now = location if location and is_located else table.id
+    before = snapshot.locations if is_located else (snapshot.table.id,)
+    if is_located or "://" in now:
+        if any(place == now or place.startswith((f"{now}/", now + os.sep)) for place in before):
+            return True
+        is_in_same_file = any(x.startswith(f"{now}#") or now.startswith(f"{x}#") for x in before)
+        names = {snapshot.table.name, table.name}
+        if not is_in_same_file or (len(names) == 2 and all(names)):
+            return False
+    elif now not in (*before, *snapshot.locations):
+        return False
     # Many tables go by an id such as `frame` or `t1`, so most of what marks them must agree too.
-    before, after = _marks(snapshot.table), _marks(table)
-    return 2 * len(before & after) > len(before | after)
+    old, new = _marks(snapshot.table), _marks(table)
+    return 2 * len(old & new) > len(old | new)
 
 
 def _marks(table: Table) -> set[str]:

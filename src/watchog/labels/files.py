@@ -5,12 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from watchog.errors import WatchogError
-from watchog.io import ReadOptions, read_tables
+from watchog.io import ReadOptions, Source, read_tables
+from watchog.io.label_files import label_sheet_rows, labelled_files
 from watchog.labels import Corrections, LabelStore, is_label_store
 from watchog.labels.answers import answers_in
 from watchog.table import Relation, Table
-
-_REQUIRED = {"file", "column", "label"}
 
 
 def read_corrections(path: str | Path | None) -> Corrections:
@@ -27,7 +26,7 @@ def read_corrections(path: str | Path | None) -> Corrections:
     )
 
 
-def read_labelled(source: object) -> Iterator[Table]:
+def read_labelled(source: Source) -> Iterator[Table]:
     if isinstance(source, list | tuple):
         for each in source:
             yield from read_labelled(each)
@@ -37,26 +36,21 @@ def read_labelled(source: object) -> Iterator[Table]:
         yield from _read_records_and_sheets(source)
 
 
-def _read_records_and_sheets(source: object) -> Iterator[Table]:
+def _read_records_and_sheets(source: Source) -> Iterator[Table]:
     for table in read_tables(source, ReadOptions(sample_rows=0)):
-        names = [header.strip().lower() for header in table.headers or []]
-        if set(names) >= _REQUIRED and not (table.types or table.relations):
-            rows = zip(*table.columns, strict=False)
-            entries = [dict(zip(names, map(str.strip, row), strict=True)) for row in rows]
-            yield from _labelled_by(entries, table.id)
-        else:
-            yield table
+        entries = label_sheet_rows(table)
+        yield from [table] if entries is None else _labelled_by(entries, table.id)
 
 
 def _labelled_by(entries: list[dict[str, str]], sheet: str) -> Iterator[Table]:
     """An entry with an `object` labels the relation from its `column` to that one."""
+    found: dict[str, list[Table]] = {}
     tables: dict[str, Table] = {}
     for entry in entries:
         if not entry["label"]:
             continue
-        if entry["file"] not in tables:
-            tables[entry["file"]] = replace(_open(entry["file"], sheet), types={}, relations=[])
-        table = tables[entry["file"]]
+        table = _table_of(entry, sheet, found)
+        table = tables.setdefault(table.id, replace(table, types={}, relations=[]))
         column = _find_column(table, entry["column"], sheet)
         if entry.get("object"):
             object_ = _find_column(table, entry["object"], sheet)
@@ -66,18 +60,23 @@ def _labelled_by(entries: list[dict[str, str]], sheet: str) -> Iterator[Table]:
     yield from tables.values()
 
 
-def _open(name: str, sheet: str) -> Table:
-    """`name` is a path, from the label file's folder or the working one, and maybe a `#part`."""
-    for path, part in ((name, ""), name.rpartition("#")[::2]):
-        for candidate in (Path(sheet).parent / path, Path(path)):
-            if candidate.is_file():
-                found = [t for t in read_tables(candidate) if not part or t.id.endswith(f"#{part}")]
-                if len(found) != 1:
-                    raise WatchogError(
-                        f"{sheet}: {name} is not one table; name it as `watchog annotate` does."
-                    )
-                return found[0]
-    raise WatchogError(f"{sheet}: there is no file {name!r}.")
+def _table_of(entry: dict[str, str], sheet: str, found: dict[str, list[Table]]) -> Table:
+    """A file that has gained tables is still named well enough, if only one has the column."""
+    name = entry["file"]
+    if name not in found:
+        path, part = next(labelled_files(name, sheet), (None, ""))
+        if path is None:
+            raise WatchogError(f"{sheet}: there is no file {name!r}.")
+        tables = list(read_tables(path))
+        found[name] = [t for t in tables if not part or t.id.endswith(f"#{part}")] or [
+            t for t in tables if t.id == str(path) and t.name == part
+        ]
+    tables = found[name]
+    if len(tables) > 1:
+        tables = [t for t in tables if entry["column"] in map(str.strip, t.headers or [])]
+    if len(tables) != 1:
+        raise WatchogError(f"{sheet}: {name} is not one table; name it as `watchog annotate` does.")
+    return tables[0]
 
 
 def _find_column(table: Table, name: str, sheet: str) -> int:

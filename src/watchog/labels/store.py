@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -11,17 +12,16 @@ from pathlib import Path
 
 from watchog.errors import WatchogError
 from watchog.io.formats.records import from_record, to_record
+from watchog.io.label_files import STORE_APPLICATION_ID, is_label_store
 from watchog.labels.answers import Answer, Snapshot, with_labels
 from watchog.labels.corrections import Corrections
 from watchog.model.task import Label
 
 FORMAT_VERSION = 1
-_APPLICATION_ID = b"Wdog"
-_APPLICATION_ID_PLACE = slice(68, 72)
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
-PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)};
+PRAGMA application_id = {int.from_bytes(STORE_APPLICATION_ID)};
 PRAGMA user_version = {FORMAT_VERSION};
 CREATE TABLE IF NOT EXISTS steps (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -49,14 +49,6 @@ CREATE TABLE IF NOT EXISTS new_labels (
 );
 COMMIT;
 """
-
-
-def is_label_store(path: str | os.PathLike[str]) -> bool:
-    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
-        return False
-    with open(path, "rb") as file:
-        header = file.read(100)
-    return header.startswith(b"SQLite") and header[_APPLICATION_ID_PLACE] == _APPLICATION_ID
 
 
 class LabelStore:
@@ -149,8 +141,10 @@ class LabelStore:
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
+        # SQLite takes no host in a URI, so a Windows share is written as `file:////host/share`.
+        uri = re.sub("^file://(?!/)", "file:////", self.path.as_uri())
         try:
-            with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=rw", uri=True)) as db, db:
+            with closing(sqlite3.connect(f"{uri}?mode=rw", uri=True)) as db, db:
                 db.execute("PRAGMA foreign_keys = ON")
                 db.execute("PRAGMA secure_delete = ON")
                 yield db

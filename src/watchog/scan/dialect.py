@@ -3,12 +3,14 @@
 import codecs
 import csv
 import io
-import json
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from watchog.io import ReadOptions
 from watchog.io.formats.dialects import detect_dialect
+from watchog.io.sources import Item, Location
+from watchog.io.sources.tree import FileTree
 from watchog.io.text import detect_encoding, open_text
 from watchog.table import Table
 
@@ -16,8 +18,17 @@ _HEAD_CHARACTERS = 1_000_000
 _HEAD_ROWS = 100
 
 
-def describe_dialect(path: Path, table: Table, options: ReadOptions) -> str | None:
-    """A CSVW dialect as JSON, or None unless the table starts at a row of a plain text file."""
+def describe_dialect(
+    location: Location, item: Item, table: Table, options: ReadOptions
+) -> dict[str, Any] | None:
+    """A CSVW dialect, or None unless the table starts at a row of a plain text file."""
+    if not isinstance(location, FileTree):
+        return None
+    with location.on_disk(item) as path:
+        return _describe(path, table, options)
+
+
+def _describe(path: Path, table: Table, options: ReadOptions) -> dict[str, Any] | None:
     if not path.is_file():
         return None
     encoding = options.encoding or detect_encoding(path)
@@ -31,7 +42,7 @@ def describe_dialect(path: Path, table: Table, options: ReadOptions) -> str | No
     first = table.headers or [column[0] for column in table.columns if column]
     for skipped, row in enumerate(islice(rows, _HEAD_ROWS)):
         if [cell.split() for cell in row] == [cell.split() for cell in first]:
-            dialect = {
+            return {
                 "encoding": _web_name(encoding),
                 "delimiter": found.delimiter,
                 "quoteChar": quote,
@@ -41,7 +52,6 @@ def describe_dialect(path: Path, table: Table, options: ReadOptions) -> str | No
                 "skipBlankRows": True,
                 "trim": True,
             }
-            return json.dumps(dialect)
     return None
 
 

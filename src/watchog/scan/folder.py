@@ -1,33 +1,49 @@
-"""The scan folder: locking it, and keeping its result and error files in step with its state."""
+"""The scan folder: locking it, and keeping its files in step with its state."""
 
 import csv
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import astuple
+from itertools import chain
 from pathlib import Path
 
 import watchog.catalogue as catalogue
 from watchog.errors import UsageError, WatchogError
 from watchog.output import remove_abandoned_drafts, remove_own, replacing
 from watchog.report.plain import for_spreadsheet, for_terminal
-from watchog.scan.job import Job, digest
 from watchog.scan.state import State
+from watchog.scan.work import Job, digest
 
 STATE = "scan.sqlite"
 RESULTS = "results"
 ERRORS = "errors.csv"
+UNREAD = "unread.csv"
 
 
 @contextmanager
-def open_folder(path: Path) -> Iterator[State]:
-    """The folder's state, locked against other scans. The system unlocks it after a kill."""
+def open_folder(path: Path, *, private: bool) -> Iterator[State]:
+    """The folder's state, locked against other scans. The system unlocks it after a kill.
+
+    A `private` state, which is one that will hold cells, is for its owner alone.
+    """
     try:
         path.mkdir(parents=True, exist_ok=True)
         names = {entry.name for entry in path.iterdir() if not entry.name.startswith(".")}
         if names and STATE not in names:
             raise FileExistsError
+        if private:
+            (path / STATE).touch(mode=0o600)
+            for file in path.glob(f"{STATE}*"):  # With the journal that a kill may have left.
+                # Some file systems, such as FAT, have no permissions to set.
+                with suppress(PermissionError):
+                    file.chmod(0o600)
         with closing(State(path / STATE)) as state:
+            # Format 1 had no such file, so someone may have put one of their own there.
+            unread = path / UNREAD
+            if unread.exists() and not state.fact("unread"):
+                raise UsageError(f"{unread} was not written by Watchog: move it away.")
+            state.set_fact("unread", True)
             remove_abandoned_drafts(path)
             if state.fact("schemas") is None:
                 # Format 1 kept no list of the schemas, but their names follow from its results.
@@ -47,8 +63,11 @@ def open_folder(path: Path) -> Iterator[State]:
         raise WatchogError(f"Cannot write {path / STATE}: {error}.") from error
 
 
-def write_results(path: Path, state: State) -> None:
-    """Commit, then rewrite the parts that are out of date. A kill in between leaves them so."""
+def save(path: Path, state: State, source_errors: list[tuple[str, str]]) -> tuple[int, int]:
+    """Commit, then rewrite the results and the two lists. Return the lengths of those.
+
+    A kill in between leaves parts that the state knows to be out of date.
+    """
     state.commit()
     # Not `replacing`, whose draft a kill would leave behind with a name that ends in .jsonl.
     draft = path / RESULTS / ".draft"
@@ -60,16 +79,24 @@ def write_results(path: Path, state: State) -> None:
             if not size:
                 _part(path, number).unlink()
             state.note_written(number, size)
+    return (
+        _write_list(path / ERRORS, "error", chain(source_errors, state.errors())),
+        _write_list(path / UNREAD, "reason", state.unread()),
+    )
 
 
-def write_errors(path: Path, errors: Iterable[tuple[str, str]]) -> None:
+def _write_list(path: Path, header: str, rows: Iterable[tuple[str, str]]) -> int:
+    count = 0
     with (
-        replacing(path / ERRORS, overwrite=True) as draft,
+        replacing(path, overwrite=True) as draft,
         draft.open("w", encoding="utf-8", newline="") as file,
     ):
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["source", "error"])
-        writer.writerows([for_terminal(for_spreadsheet(x)).plain for x in row] for row in errors)
+        writer.writerow(["source", header])
+        for row in rows:
+            writer.writerow([for_terminal(for_spreadsheet(text)).plain for text in row])
+            count += 1
+    return count
 
 
 def update_catalogue(path: Path, state: State, job: Job, coverage: catalogue.Coverage) -> None:

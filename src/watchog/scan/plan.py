@@ -1,44 +1,72 @@
-"""Comparing what the sources hold now with what the last scan found."""
+"""Comparing what the sources hold now with what the last scan found: what to redo, keep or drop."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
-from watchog.errors import UsageError, WatchogError
-from watchog.labels.answers import locate
-from watchog.scan.items import Item
-from watchog.scan.job import Job
-from watchog.scan.state import State
+from watchog.errors import UsageError, WatchogError, redact
+from watchog.io import ReadOptions
+from watchog.io.databases.base import matches
+from watchog.io.sources import Item, LocalFiles
+from watchog.io.sources.local import DATABASE_SUFFIXES
+from watchog.scan.state import FORMAT_VERSION, State
+from watchog.scan.work import Job, Outcome, digest
+
+type Fate = Literal["dropped", "unreachable", "filtered"]
+
+_WORKBOOK = re.compile(r"\.(xls[xmb]?|ods)\b", re.IGNORECASE)
+_DATABASE = re.compile(rf"({'|'.join(map(re.escape, DATABASE_SUFFIXES))})\b", re.IGNORECASE)
+_TEXT = re.compile(r"\.([ctp]sv|txt|(nd)?jsonl?|html?|xml|parquet)(\.\w+)?(#|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Plan:
     listed: int
     to_do: int
-    dropped: int
-    unreachable: int
+    unlisted: Counter[Fate]
+    """What became of the items that an earlier scan listed, and this one did not."""
     errors: list[tuple[str, str]]
-    """The key of each source that could not be listed in full, with each message."""
+    """Each source that could not be listed in full, with each message."""
 
 
 def make_plan(job: Job, state: State, out: Path, labels: Path | None, overwrite: bool) -> Plan:
     """Mark what is to do, and drop what is gone. Nothing is committed."""
     errors: list[tuple[str, str]] = []
-    listed = state.take_listing(_list(job, out, labels, errors), job.fingerprint())
-    failed = {key for key, _ in errors}
-    verdicts: Counter[bool] = Counter()
+    settings = digest([FORMAT_VERSION, job.fingerprint()])
+    listed = state.take_listing(_list(job, out, labels, errors), settings)
+    fates: Counter[Fate] = Counter()
     for item in state.unlisted():
-        is_gone = overwrite or _is_gone(item, job, failed, out)
-        verdicts[is_gone] += 1
-        if is_gone:
+        fate = "dropped" if overwrite else _fate(item, job, out)
+        fates[fate] += 1
+        if fate == "dropped":
             state.drop(item)
     _redo_relabelled(job, state)
     if state.fact("samples") and not job.samples:
         state.forget_samples()
     state.set_fact("samples", job.samples)
-    return Plan(listed, state.count_to_do(), verdicts[True], verdicts[False], errors)
+    return Plan(listed, state.count_to_do(), fates, errors)
+
+
+def is_filtered_out(outcome: Outcome, table_id: str, options: ReadOptions) -> bool:
+    """Whether a table that its file gave before was not asked for now, and so may well be there."""
+    if _TEXT.search(table_id) and not (_WORKBOOK.search(table_id) or _DATABASE.search(table_id)):
+        return False
+    _, has_part, part = table_id.split("#", outcome.item.name.count("#"))[-1].partition("#")
+    if not has_part and outcome.results:
+        return False  # Scans of format 1 named a file's only table by the file alone.
+    if options.sheet is not None and not _DATABASE.search(table_id):
+        return not table_id.endswith(f"#{options.sheet}")
+    part = part.rpartition("#")[2]
+    schema, name = part.split(".", 1) if "." in part else ("main", part)
+    return not _WORKBOOK.search(table_id) and not _is_asked_for(schema, name, options)
+
+
+def _is_asked_for(schema: str, name: str, options: ReadOptions) -> bool:
+    return matches(options.schema, schema) and matches(options.table, name, f"{schema}.{name}")
 
 
 def _list(
@@ -46,28 +74,37 @@ def _list(
 ) -> Iterator[Item]:
     """The scan's own folder and its labels may lie among the sources, and are left out."""
     own_folder, own_labels = os.path.join(out.resolve(), ""), labels and str(labels.resolve())
-    for key, source in job.sources.items():
+    for location in job.locations.values():
         failures: list[WatchogError] = []
-        for item in source.items(job.options, failures.append):
-            if item.key != own_labels and not item.key.startswith(own_folder):
+        for item in location.items(job.options, failures.append):
+            if item.key != own_labels and not f"{item.key}{os.sep}".startswith(own_folder):
                 yield item
-        errors += [(key, str(failure)) for failure in failures]
+        location.close()
+        is_a_path = isinstance(location, LocalFiles) and redact(location.text) == location.text
+        name = location.key if is_a_path else location.name
+        errors += [(name, str(failure)) for failure in failures]
 
 
-def _is_gone(item: Item, job: Job, failed: set[str], out: Path) -> bool:
-    if item.source in job.sources:
-        return job.sources[item.source].is_deleted(item, item.source in failed)
-    # A pattern that the shell expands stops naming a file once it is deleted.
-    if os.path.isabs(item.key) and not os.path.exists(item.key):
-        return True
-    raise UsageError(
-        f"{out} holds results for {item.source}, which this scan does not name: "
-        "name it too, or pass --overwrite to drop them."
-    )
+def _fate(item: Item, job: Job, out: Path) -> Fate:
+    location = job.locations.get(item.source)
+    # A pattern that the shell expands stops naming a file that is deleted, or out of reach.
+    if location is None and os.path.isabs(item.key) and not os.path.exists(item.key):
+        location = LocalFiles(item.source)
+    if location is None:
+        raise UsageError(
+            f"{out} holds results for {item.source}, which this scan does not name: "
+            "name it too, or pass --overwrite to drop them."
+        )
+    if location.is_database and not _is_asked_for(item.detail[0], item.detail[1], job.options):
+        return "filtered"
+    return "dropped" if location.is_deleted(item) else "unreachable"
 
 
 def _redo_relabelled(job: Job, state: State) -> None:
-    before, now = state.fact("labels") or {}, job.label_fingerprints()
-    if changed := {name for name, _ in before.items() ^ now.items()}:
-        state.redo_tables(lambda table_id: table_id in changed or locate(table_id) in changed)
+    """Put back to do each table that has gained or lost an answer."""
+    before, now = state.fact("labels") or {}, job.corrections.fingerprints()
+    if changed := {key for key, _ in before.items() ^ now.items()}:
+        state.redo_tables(
+            lambda table_id: not changed.isdisjoint(job.corrections.keys_of(table_id))
+        )
         state.set_fact("labels", now)

@@ -1,28 +1,26 @@
-"""`watchog.scan`: list, annotate what changed, and write the catalogue."""
+"""`watchog.scan`: list the sources, annotate what changed, and write the catalogue."""
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
 from pathlib import Path
 
 from watchog.catalogue import Coverage
 from watchog.engines import Engine, EngineName
 from watchog.errors import OnError, UsageError, WatchogError
 from watchog.io import ReadOptions
+from watchog.io.files import STANDARD_INPUT
+from watchog.io.sources import LocalFiles, Location, resolve
 from watchog.labels.files import read_corrections
 from watchog.model.folder import ModelFolder
-from watchog.scan.folder import open_folder, update_catalogue, write_errors, write_results
-from watchog.scan.items import Outcome, in_batches
-from watchog.scan.job import Job
-from watchog.scan.plan import Plan, make_plan
-from watchog.scan.sources import parse_sources
-from watchog.scan.state import State
-from watchog.scan.work import Scanner, crashed
+from watchog.scan.folder import open_folder, save, update_catalogue
+from watchog.scan.plan import is_filtered_out, make_plan
+from watchog.scan.work import Job, Outcome, in_batches
 
-Location = str | os.PathLike[str]
+type StrPath = str | os.PathLike[str]
 
 DEFAULT_TIMEOUT = 60.0
 _LONGEST_TIMEOUT = 1_000_000
@@ -31,21 +29,29 @@ _SAVE_SECONDS = 1
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    """Apart from `tables` and `errors`, it counts files and database tables."""
+    """What a scan did. An input is a file, an object, a data set or a database's table."""
 
     tables: int
-    """In the folder now."""
-    scanned: int
-    unchanged: int
-    dropped: int
-    unreachable: int
-    """Not found, but not known to be deleted. Their results are kept."""
+    """The tables in the folder now."""
+    read: int
+    """The inputs that those tables come from."""
     errors: int
+    """The rows of `errors.csv`."""
+    unread: int
+    """The rows of `unread.csv`: what was seen and passed over."""
+    scanned: int
+    """The inputs that this scan opened."""
+    unchanged: int
+    """The inputs that it had no need to open."""
+    dropped: int
+    """The inputs that are gone, and whose results it removed."""
+    unreachable: int
+    """The inputs that were not found, but are not known to be deleted. Their results are kept."""
 
 
 def scan(
-    sources: Location | Iterable[Location],
-    out: Location,
+    sources: StrPath | Iterable[StrPath],
+    out: StrPath,
     *,
     model: str | Path | None = None,
     labels: str | Path | None = None,
@@ -63,14 +69,44 @@ def scan(
 ) -> Summary:
     """Bring the folder `out` up to date with every table of `sources`, as `watchog scan` does.
 
-    An input that fails raises nothing: it is listed in `errors.csv`, and passed to `on_error`.
-    `on_progress` is told how many files and database tables are done, and how many were to do.
+    Parameters
+    ----------
+    sources
+        Files, folders, patterns, database URLs, or URLs such as `s3://bucket/raw`.
+    out
+        The scan's folder: new, empty, or from an earlier scan.
+    model
+        A model folder. The built-in model by default.
+    labels
+        People's answers, such as `review` saves. They replace the model's.
+    engine
+        Run the workers as local processes, or on Ray Data.
+    workers
+        One for each core by default.
+    address
+        The Ray cluster to join. Without it or RAY_ADDRESS, a private Ray is started.
+    headers
+        Whether the model sees the headers' text.
+    samples
+        Put three values of each column in the catalogue, which only its owner can then read.
+    write_schemas
+        Also write Frictionless and CSVW schemas.
+    timeout
+        The seconds after which a file that gives no table is stopped.
+    overwrite
+        Drop earlier results for whatever this scan does not name, choose or reach.
+    options
+        How to read the sources.
+    on_progress
+        Told how many inputs are done, and how many were to do.
+    on_error
+        Told of each input that fails. That raises nothing, and is also listed in `errors.csv`.
     """
     runner = Engine(engine, workers, address)
     if not 0 < timeout <= _LONGEST_TIMEOUT:
         raise UsageError(f"--timeout must be above 0 and at most {_LONGEST_TIMEOUT:,} seconds.")
     job = Job(
-        sources=parse_sources([sources] if isinstance(sources, str | os.PathLike) else sources),
+        locations=_resolve_all([sources] if isinstance(sources, str | os.PathLike) else sources),
         model=ModelFolder.read(model),
         corrections=read_corrections(labels),
         options=options or ReadOptions(),
@@ -79,67 +115,66 @@ def scan(
         schemas=write_schemas,
     )
     job.model.require_labels()
-    folder = Path(out)
-    with open_folder(folder) as state:
+    folder, n_done = Path(out), 0
+
+    def report(messages: Iterable[str]) -> None:
+        if on_error:
+            for message in messages:
+                on_error(WatchogError(message))
+        if on_progress:
+            on_progress(n_done, plan.to_do)
+
+    def stays(outcome: Outcome, table_id: str) -> bool:
+        is_filtered = not overwrite and is_filtered_out(outcome, table_id, job.options)
+        return is_filtered or not outcome.is_reached
+
+    with open_folder(folder, private=samples) as state:
         plan = make_plan(job, state, folder, Path(labels) if labels else None, overwrite)
-        recorder = _Recorder(folder, state, plan, on_progress, on_error)
-        if plan.to_do:
-            batches = in_batches(state.to_do())
-            finished = runner.map(Scanner(job), batches, timeout=timeout, on_crash=crashed)
-            with closing(finished):
-                for outcomes in finished:
-                    recorder.take(outcomes)
-        recorder.save()
-        errors = list(recorder.errors())
-        update_catalogue(folder, state, job, Coverage(state.count_read(), len(errors), 0))
+        report(message for _, message in plan.errors)
+        save(folder, state, plan.errors)
+        next_save = time.monotonic() + _SAVE_SECONDS
+        batches = in_batches(state.to_do())
+        with closing(runner.map(job, batches, timeout=timeout, on_crash=Outcome.of_crash)) as done:
+            for outcomes in done:
+                for outcome in outcomes:
+                    state.record(outcome, partial(stays, outcome))
+                if (start := time.monotonic()) >= next_save:
+                    save(folder, state, plan.errors)
+                    # However large the files grow, saving takes at most a tenth of the time.
+                    next_save = start + max(_SAVE_SECONDS, 10 * (time.monotonic() - start))
+                n_done += len(outcomes)
+                report(message for outcome in outcomes for message in outcome.errors)
+        coverage = Coverage(state.count_read(), *save(folder, state, plan.errors))
+        update_catalogue(folder, state, job, coverage)
         return Summary(
             tables=state.count_tables(),
+            read=coverage.read,
+            errors=coverage.failed,
+            unread=coverage.unread,
             scanned=plan.to_do,
             unchanged=plan.listed - plan.to_do,
-            dropped=plan.dropped,
-            unreachable=plan.unreachable,
-            errors=len(errors),
+            dropped=plan.unlisted["dropped"],
+            unreachable=plan.unlisted["unreachable"],
         )
 
 
-class _Recorder:
-    """Stores outcomes, tells the caller of them, and saves the folder about once a second."""
-
-    def __init__(
-        self,
-        folder: Path,
-        state: State,
-        plan: Plan,
-        on_progress: Callable[[int, int], None] | None,
-        on_error: OnError,
-    ) -> None:
-        self._folder, self._state, self._plan = folder, state, plan
-        self._on_progress, self._on_error = on_progress, on_error
-        self._n_done = 0
-        self._report([message for _, message in plan.errors])
-        self.save()
-
-    def take(self, outcomes: list[Outcome]) -> None:
-        for outcome in outcomes:
-            self._state.record(outcome)
-        if time.monotonic() >= self._next_save:
-            self.save()
-        self._n_done += len(outcomes)
-        self._report([message for outcome in outcomes for message in outcome.errors])
-
-    def errors(self) -> Iterator[tuple[str, str]]:
-        return chain(self._plan.errors, self._state.errors())
-
-    def save(self) -> None:
-        start = time.monotonic()
-        write_results(self._folder, self._state)
-        write_errors(self._folder, self.errors())
-        # However large the files grow, saving takes at most a tenth of the time.
-        self._next_save = start + max(_SAVE_SECONDS, 10 * (time.monotonic() - start))
-
-    def _report(self, messages: list[str]) -> None:
-        if self._on_error:
-            for message in messages:
-                self._on_error(WatchogError(message))
-        if self._on_progress:
-            self._on_progress(self._n_done, self._plan.to_do)
+def _resolve_all(sources: Iterable[StrPath]) -> dict[str, Location]:
+    locations: dict[str, Location] = {}
+    for source in sources:
+        if source == STANDARD_INPUT:
+            raise UsageError(
+                "Standard input cannot be scanned again later: use `watchog annotate -`."
+            )
+        try:
+            location = resolve(source)
+        except WatchogError as error:
+            raise UsageError(str(error)) from None
+        first = locations.setdefault(location.key, location)
+        is_other = first.text.rstrip("/") != location.text.rstrip("/")
+        if is_other and not isinstance(location, LocalFiles):
+            raise UsageError(
+                f"Two sources would both be named {location.key}: scan them into different folders."
+            )
+    if not locations:
+        raise UsageError("Name at least one source to scan.")
+    return locations

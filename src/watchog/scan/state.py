@@ -8,17 +8,16 @@ from typing import Any
 
 from watchog.catalogue import Entry
 from watchog.errors import WatchogError
-from watchog.scan.items import Item, Outcome
+from watchog.io.sources import Item
+from watchog.scan.work import Outcome, Result
 
-FORMAT_VERSION = 1
 PART_ITEMS = 1000
 """An item's results always go to the same part, so that no moment finds them in two."""
 
 _PAGE_ITEMS = 1000
 
 # Names and messages are stored as JSON, since a file's name need not be valid Unicode.
-_SCHEMA = f"""
-PRAGMA user_version = {FORMAT_VERSION};
+_FORMAT_1 = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE items (
     id INTEGER PRIMARY KEY,
@@ -41,6 +40,15 @@ CREATE TABLE errors (
 );
 CREATE TABLE parts (number INTEGER PRIMARY KEY, written_bytes INTEGER)
 """
+_FORMAT_2 = """
+CREATE TABLE unread (
+    item INTEGER PRIMARY KEY REFERENCES items ON DELETE CASCADE,
+    reasons TEXT NOT NULL
+)
+"""
+_MIGRATIONS = (_FORMAT_1, _FORMAT_2)
+"""Each makes its format of the one before."""
+FORMAT_VERSION = len(_MIGRATIONS)
 
 
 class State:
@@ -65,10 +73,11 @@ class State:
                 f"The scan in {path.parent} is from a newer Watchog (format {version}): "
                 "upgrade to use it."
             )
-        if not version:
-            for statement in _SCHEMA.split(";"):
+        for number, migration in enumerate(_MIGRATIONS[version:], start=version + 1):
+            for statement in [*migration.split(";"), f"PRAGMA user_version = {number}"]:
                 self._db.execute(statement)
         self._db.execute("CREATE TEMP TABLE listed (key TEXT UNIQUE, item TEXT, stamp TEXT)")
+        self._db.execute("CREATE TEMP TABLE passed_over (key TEXT UNIQUE, reasons TEXT)")
         self.commit()
 
     def commit(self) -> None:
@@ -84,19 +93,25 @@ class State:
         self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
 
     def take_listing(self, items: Iterable[Item], settings: str) -> int:
-        """Note what the sources hold now, and return how many items that is."""
-        rows = (
-            (json.dumps(x.key), json.dumps(x), x.stamp and ascii((settings, x.name, x.stamp)))
-            for x in items
-        )
-        count = self._db.executemany("INSERT OR IGNORE INTO listed VALUES (?, ?, ?)", rows).rowcount
+        """Note what the sources hold now, and return how many items there are to be read."""
+        for item in items:
+            if item.passed_over:
+                row = json.dumps(item.key), json.dumps([[item.name, item.passed_over]])
+                self._db.execute("INSERT OR IGNORE INTO passed_over VALUES (?, ?)", row)
+            else:
+                stamp = item.stamp and ascii((settings, item.name, item.stamp, item.is_guess))
+                self._db.execute(
+                    "INSERT OR IGNORE INTO listed VALUES (?, ?, ?)",
+                    (json.dumps(item.key), json.dumps(item), stamp),
+                )
+        self._db.execute("DELETE FROM passed_over WHERE key IN (SELECT key FROM listed)")
         self._db.execute(
             """INSERT INTO items (key, item, stamp) SELECT * FROM listed WHERE true ORDER BY rowid
             ON CONFLICT (key) DO UPDATE SET item = excluded.item, stamp = excluded.stamp,
                 is_done = is_done AND ifnull(stamp = excluded.stamp, false)
             WHERE item != excluded.item OR ifnull(stamp != excluded.stamp, true)"""
         )
-        return count
+        return int(self._value("SELECT count(*) FROM listed"))
 
     def unlisted(self) -> Iterator[Item]:
         return self._items("key NOT IN (SELECT key FROM listed)")
@@ -126,24 +141,28 @@ class State:
         self._db.execute("DELETE FROM items WHERE id = ?", (id_,))
         self._note_change(id_)
 
-    def record(self, outcome: Outcome) -> None:
-        """An item that failed stays to do, so that the next scan tries it again."""
-        db, id_ = self._db, self._id(outcome.key)
-        db.execute("UPDATE items SET is_done = ? WHERE id = ?", (not outcome.errors, id_))
-        query = "SELECT * FROM results WHERE item = ? ORDER BY rowid"
-        old = db.execute(query, (id_,)).fetchall()
+    def record(self, outcome: Outcome, stays: Callable[[str], bool]) -> None:
+        """`stays` says which of the item's earlier tables to keep, though they did not come now."""
+        db, id_ = self._db, self._id(outcome.item.key)
+        db.execute("UPDATE items SET is_done = ? WHERE id = ?", (outcome.is_final, id_))
+        old = db.execute("SELECT * FROM results WHERE item = ? ORDER BY rowid", (id_,)).fetchall()
         new = [(id_, json.dumps(result.id), *result[1:]) for result in outcome.results]
-        if not outcome.reached:
-            fresh = {row[1] for row in new}
-            new += [row for row in old if row[1] not in fresh]
+        # An id starts with the item's name, which changes with the way that its path is typed.
+        fresh = {row[1] for row in new} | {part for row in new if (part := _part(row[1]))}
+        new += [
+            row
+            for row in old
+            if fresh.isdisjoint([row[1], _part(row[1])]) and stays(json.loads(row[1]))
+        ]
         if new != old:
             db.execute("DELETE FROM results WHERE item = ?", (id_,))
-            db.executemany("INSERT INTO results VALUES (?, ?, ?, ?, ?)", new)
+            db.executemany(f"INSERT INTO results VALUES (?{', ?' * len(Result._fields)})", new)
             self._note_change(id_)
-        if outcome.errors:
-            db.execute("REPLACE INTO errors VALUES (?, ?)", (id_, json.dumps(outcome.errors)))
-        else:
-            db.execute("DELETE FROM errors WHERE item = ?", (id_,))
+        for table, notes in (("errors", outcome.errors), ("unread", outcome.unread)):
+            if notes:
+                db.execute(f"REPLACE INTO {table} VALUES (?, ?)", (id_, json.dumps(notes)))
+            else:
+                db.execute(f"DELETE FROM {table} WHERE item = ?", (id_,))
 
     def entries(self) -> Iterator[Entry]:
         query = """SELECT items.item, line, ifnull(samples, 'null'), ifnull(dialect, 'null')
@@ -162,6 +181,12 @@ class State:
         for item, messages in self._db.execute(query):
             name = Item(*json.loads(item)).name
             yield from ((name, message) for message in json.loads(messages))
+
+    def unread(self) -> Iterator[tuple[str, str]]:
+        """The name of everything that was passed over, with the reason."""
+        query = "SELECT reasons FROM unread UNION ALL SELECT reasons FROM passed_over"
+        for (reasons,) in self._db.execute(query):
+            yield from json.loads(reasons)
 
     def parts(self) -> dict[int, int | None]:
         """The size of each part's file, or None where that file is out of date."""
@@ -193,3 +218,7 @@ class State:
     def _value(self, query: str, *parameters: object) -> Any:
         row = self._db.execute(query, parameters).fetchone()
         return row and row[0]
+
+
+def _part(table_id: str) -> str:
+    return table_id.partition("#")[2]

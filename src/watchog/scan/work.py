@@ -1,105 +1,197 @@
-"""Annotating a batch of items: the one function that both engines run."""
+"""What a worker does: items in, and for each of their tables a result to store."""
 
+import hashlib
 import json
 from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from functools import cached_property, partial
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from importlib.metadata import version
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, NamedTuple
+from zlib import crc32
 
+from watchog.annotation import Annotation
 from watchog.engines import keep_alive
-from watchog.errors import first_line
-from watchog.io import read_file
-from watchog.labels import is_label_store
-from watchog.model.annotator import Annotator
+from watchog.errors import MissingExtra, NotRead, WatchogError, first_line
+from watchog.io import ReadOptions
+from watchog.io.sources import Item, Location, Unreachable
+from watchog.io.sources.local import DATABASE_SUFFIXES
+from watchog.labels import Corrections
+from watchog.model.folder import ModelFolder
+from watchog.model.task import Label
 from watchog.scan.dialect import describe_dialect
-from watchog.scan.items import Item, Outcome, Result
-from watchog.scan.job import Job
-from watchog.scan.sources import Unreachable
-from watchog.scan.sources.local import DATABASE_SUFFIXES
-from watchog.table import Table
+from watchog.table import Table, present_values
 
+if TYPE_CHECKING:
+    from watchog.model.annotator import Annotator
+
+_BATCH_ITEMS = 128
+_BATCH_BYTES = 16_000_000
+_N_SAMPLES = 3
 _SAMPLE_CHARACTERS = 60
-_DOWNLOADS = ThreadPoolExecutor(8)
-
-Opener = Callable[[], Path | Table]
 
 
-class Scanner:
-    def __init__(self, job: Job) -> None:
-        self.job = job
+class Result(NamedTuple):
+    """What is stored of one table. Each field is a column of the state's `results`."""
 
-    @cached_property
-    def annotator(self) -> Annotator:
-        return Annotator(self.job.model, threads=1)
+    id: str
+    line: str
+    """As `watchog annotate --format json` prints it."""
+    samples: str | None
+    """JSON: a few values of each column, if they were asked for."""
+    dialect: str | None
+    """JSON: how a delimited file is laid out, if schemas were asked for."""
+
+
+@dataclass(slots=True)
+class Outcome:
+    """What came of one item."""
+
+    item: Item
+    results: list[Result] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    unread: list[tuple[str, str]] = field(default_factory=list)
+    """The item, or each of its parts, that was passed over, with the reason."""
+    is_reached: bool = True
+    """False where a failure says nothing about the content, so earlier results still stand."""
+    is_final: bool = True
+    """False where the next scan may get further, though the item is unchanged."""
+
+    @classmethod
+    def of_crash(cls, item: Item, cause: str) -> Outcome:
+        outcome = cls(item)
+        outcome.note(Unreachable(f"Cannot read {item.name}: {cause}."))
+        return outcome
+
+    def note(self, error: WatchogError) -> None:
+        if isinstance(error, NotRead):
+            self.unread.append((error.source, error.reason))
+            if isinstance(error.__context__, MissingExtra):
+                self.is_reached = self.is_final = False
+            return
+        self.errors.append(str(error))
+        self.is_final = False
+        # A database file that cannot be read is more often locked than damaged.
+        is_database = self.item.key.endswith(DATABASE_SUFFIXES)
+        if is_database or isinstance(error, Unreachable) or isinstance(error.__context__, OSError):
+            self.is_reached = False
+
+
+@dataclass(kw_only=True)
+class Job:
+    """A scan's settings, sent once to every worker, which calls it with each batch.
+
+    It carries the model itself, so a cluster's nodes need no copy of its folder.
+    """
+
+    locations: dict[str, Location] = field(repr=False)
+    model: ModelFolder = field(repr=False)
+    corrections: Corrections
+    options: ReadOptions
+    headers: bool
+    samples: bool
+    schemas: bool
 
     def __call__(self, items: list[Item]) -> list[Outcome]:
-        return scan_batch(items, self.job, self.annotator, keep_alive)
+        """The tables of all the items go to the model as one stream, which it batches."""
+        outcomes = {item.key: Outcome(item) for item in items}
+        waiting: deque[tuple[Outcome, Table, dict[str, Any] | None]] = deque()
+
+        def tables() -> Iterator[Table]:
+            for source, group in groupby(items, key=lambda item: item.source):
+                location = self.locations[source]
+                for item in location.prefetching(list(group)):
+                    for table, dialect in self._read(location, outcomes[item.key]):
+                        waiting.append((outcomes[item.key], table, dialect))
+                        yield table
+
+        for annotation in self._annotator.annotate_tables(tables(), headers=self.headers):
+            keep_alive()
+            outcome, table, dialect = waiting.popleft()
+            outcome.results.append(self.result_of(table, annotation, dialect))
+        return list(outcomes.values())
+
+    def result_of(
+        self, table: Table, annotation: Annotation, dialect: dict[str, Any] | None
+    ) -> Result:
+        """What is stored of a table, given the table as it was read and the model's annotation."""
+        annotation = self.corrections.apply(annotation)
+        has_header = annotation.table.headers is not None
+        # The table as it was read has no doubted first row among its cells.
+        samples = list(map(_samples, table.columns)) if self.samples else None
+        return Result(
+            annotation.id,
+            json.dumps(annotation.to_dict()),
+            None if samples is None else json.dumps(samples),
+            json.dumps(dialect | {"header": has_header}) if dialect else None,
+        )
+
+    def fingerprint(self) -> list[object]:
+        """Everything that bears on every table's result."""
+        model = [
+            self.model.encoder,
+            {name: asdict(task) for name, task in self.model.tasks.items()},
+            {name: crc32(content) for name, content in self.model.files.items()},
+        ]
+        reading = asdict(self.options) | {"time_limit": None}
+        return [version("watchog"), model, reading, self.headers, self.samples, self.schemas]
+
+    def types(self) -> dict[str, Label]:
+        """The model's types, and those that people made."""
+        known = self.model.tasks["types"].labels if "types" in self.model.tasks else []
+        made = self.corrections.new_labels.get("types", [])
+        return {label.name: label for label in [*known, *made]}
+
+    @cached_property
+    def _annotator(self) -> Annotator:
+        from watchog.model.annotator import Annotator
+
+        return Annotator(self.model, threads=1)
+
+    def _read(
+        self, location: Location, outcome: Outcome
+    ) -> Iterator[tuple[Table, dict[str, Any] | None]]:
+        """An item's tables, each with its dialect. Failures go to `outcome`."""
+        item = outcome.item
+        keep_alive()
+        try:
+            for table in location.read(item, self.options, outcome.note):
+                keep_alive()
+                is_described = self.schemas and table.id == item.name
+                dialect = (
+                    describe_dialect(location, item, table, self.options) if is_described else None
+                )
+                yield table, dialect
+        except Exception as error:
+            # Whatever a reader did not foresee is this item's failure, and no other's. Its
+            # message may quote a cell.
+            cause = (
+                first_line(error)
+                if isinstance(error, WatchogError)
+                else f"its reader failed ({type(error).__name__})"
+            )
+            outcome.note(WatchogError(f"Cannot read {item.name}: {cause.rstrip('.')}."))
 
 
-def crashed(item: Item, cause: str) -> Outcome:
-    return Outcome(item.key, errors=[f"Cannot read {item.name}: {cause}."], reached=False)
+def _samples(column: list[str]) -> list[str]:
+    values = list(dict.fromkeys(present_values(column)))
+    return [value[:_SAMPLE_CHARACTERS] for value in values[:_N_SAMPLES]]
 
 
-def scan_batch(
-    items: list[Item], job: Job, annotator: Annotator, on_progress: Callable[[], None]
-) -> list[Outcome]:
-    """The tables of all the items go to the model as one stream, which it batches."""
-    outcomes = [Outcome(item.key) for item in items]
-    waiting: deque[tuple[Outcome, str | None]] = deque()
-
-    def tables() -> Iterator[Table]:
-        with ExitStack() as opened:
-            openers = [_opener(item, job, opened, on_progress) for item in items]
-            for item, opener, outcome in zip(items, openers, outcomes, strict=True):
-                on_progress()
-                for table, dialect in _read(item, opener, outcome, job):
-                    waiting.append((outcome, dialect))
-                    on_progress()
-                    yield table
-
-    for found in annotator.annotate_tables(tables(), headers=job.headers):
-        on_progress()
-        annotation = job.corrections.apply(found)
-        samples = None
-        if job.samples:
-            values = (annotation.samples(column.index) for column in annotation.columns)
-            samples = json.dumps([[x[:_SAMPLE_CHARACTERS] for x in each] for each in values])
-        outcome, dialect = waiting.popleft()
-        line = json.dumps(annotation.to_dict())
-        outcome.results.append(Result(annotation.id, line, samples, dialect))
-    return outcomes
+def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """Enough small items to fill the model's batches, and large ones apart to share them out."""
+    batch: list[Item] = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += item.size
+        if len(batch) == _BATCH_ITEMS or size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
-def _opener(item: Item, job: Job, opened: ExitStack, on_progress: Callable[[], None]) -> Opener:
-    source = job.sources[item.source]
-    opener: Opener = partial(opened.enter_context, source.open(item, job.options, on_progress))
-    return _DOWNLOADS.submit(opener).result if source.opens_ahead else opener
-
-
-def _read(
-    item: Item, opener: Opener, outcome: Outcome, job: Job
-) -> Iterator[tuple[Table, str | None]]:
-    """The item's tables, each with its dialect. Failures go to `outcome`."""
-
-    def fail(error: Exception) -> None:
-        outcome.errors.append(str(error))
-        # A database file that cannot be read is more often locked than damaged.
-        is_passing = isinstance(error.__context__, OSError) or item.key.endswith(DATABASE_SUFFIXES)
-        if is_passing or isinstance(error, Unreachable):
-            outcome.reached = False
-
-    try:
-        opened = opener()
-        if isinstance(opened, Table):
-            yield opened, None
-        elif not (item.key.endswith(DATABASE_SUFFIXES) and is_label_store(opened)):
-            for table in read_file(opened, job.options, name=item.name, on_error=fail):
-                is_described = job.schemas and table.id == item.name
-                yield table, describe_dialect(opened, table, job.options) if is_described else None
-    except Unreachable as error:
-        fail(error)
-    except Exception as error:
-        # Whatever a reader did not foresee is this item's failure, and no other's.
-        outcome.errors.append(f"Cannot read {item.name}: {first_line(error).rstrip('.')}.")
+def digest(facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
