@@ -38,11 +38,13 @@ def convert(
         raise UsageError("--tables is only for semtab and sotab.")
     if separator is not None and (format != "doduo" or not separator):
         raise UsageError("--separator is only for doduo, and cannot be empty.")
-    check_destination(Path(out), overwrite)
-    named = [sources] if isinstance(sources, str | Path) else sources
+    named = [sources] if isinstance(sources, str | Path) else list(sources)
+    if any("://" in str(source) and not str(source).startswith("file:") for source in named):
+        raise UsageError("convert reads local files: download the benchmark first.")
     paths = [Path(path) for path in expand_sources(named, on_error=on_error)]
+    check_destination(Path(out), overwrite, paths)
     if format in ("semtab", "sotab"):
-        converted = ground_truth.read_labelled_tables(format, paths, tables, on_error)
+        converted = ground_truth.read_labelled_tables(format, paths, tables, on_error, Path(out))
     else:
         converted = (t for path in paths for t in _read(path, format, separator, on_error))
     # A wrong format fails on every table, and must not replace a good file with an empty one.

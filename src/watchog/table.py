@@ -61,7 +61,7 @@ class Table:
     sampled: bool = False
     """Whether `columns` holds only a sample of the source's rows."""
     source_rows: int | None = None
-    """The rows of a sampled source, where they were counted."""
+    """The source's rows, where they were counted and `columns` may not show their number."""
     skipped: list[str] = field(default_factory=list)
     """What the reader left out (titles, footnotes, repeated headers), a phrase each."""
     name: str = ""
@@ -78,7 +78,7 @@ class Table:
 
     @property
     def n_rows(self) -> int | None:
-        if self.sampled:
+        if self.sampled or self.source_rows is not None:
             return self.source_rows
         return max(map(len, self.columns), default=0)
 

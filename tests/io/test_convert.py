@@ -197,3 +197,13 @@ def test_any_cells_survive(columns):
             csv.writer(file).writerows(["t", i, "x", 0, ";".join(c)] for i, c in enumerate(columns))
         assert convert(source, out, format="doduo", separator=";") == 1
         assert next(read_tables(out)).columns == columns
+
+
+@pytest.mark.parametrize("out", ["labels.csv", "t1.csv"])
+def test_an_input_is_never_replaced(tmp_path, out):
+    (tmp_path / "labels.csv").write_text("t1,0,http://example.org/City\n")
+    (tmp_path / "t1.csv").write_text("col0\nYork\n")
+    before = (tmp_path / out).read_text()
+    with pytest.raises(UsageError, match="also an input"):
+        convert(tmp_path / "labels.csv", tmp_path / out, format="semtab", overwrite=True)
+    assert (tmp_path / out).read_text() == before

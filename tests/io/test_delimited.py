@@ -13,8 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from watchog.errors import UsageError, WatchogError
-from watchog.io import ReadOptions
-from watchog.io.formats import delimited
+from watchog.io import ReadOptions, input_file
 
 TEXT = "name,zip,city\nJosé Müller,01234,Köln\nRenée Faure,00501,Besançon\n"
 COLUMNS = [["José Müller", "Renée Faure"], ["01234", "00501"], ["Köln", "Besançon"]]
@@ -76,6 +75,11 @@ def test_dialects(read, text, columns):
     assert read(text).columns == columns
 
 
+@pytest.mark.parametrize("cell", ["£4.50", "4 €", "21°C"])
+def test_a_lone_sign_is_western(read, cell):
+    assert read(f"item,value\ntea,{cell}\n".encode("cp1252")).columns[1] == [cell]
+
+
 def test_options_override_guesses(read):
     table = read("a%b,c\né%1,2\n".encode("cp850"), encoding="cp850", delimiter="%")
     assert table.columns == [["é"], ["1,2"]]
@@ -117,8 +121,8 @@ def test_a_long_file_is_counted_and_sampled_fairly(read):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be"])
 def test_a_very_large_file_is_sampled_in_blocks(read, monkeypatch, encoding):
-    monkeypatch.setattr(delimited, "LARGE_FILE_BYTES", 1000)
-    monkeypatch.setattr("watchog.io.text._N_BLOCKS", 40)
+    monkeypatch.setattr(input_file, "LARGE_BYTES", 1000)
+    monkeypatch.setattr(input_file, "_N_BLOCKS", 40)
     table = read(late_and_sorted(100_000).encode(encoding))
     check_fair(table, 100_000)
     assert table.n_rows is None

@@ -10,6 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from lxml import html
+from odf import table as odf_table
+from odf.opendocument import OpenDocumentSpreadsheet
+from odf.text import P
 
 from watchog.errors import UsageError, WatchogError
 from watchog.io import ReadOptions, read_tables, write_records
@@ -100,6 +103,48 @@ def test_merged_cells(tmp_path):
     assert table.columns[0] == ["Peru", "Peru"]
 
 
+@pytest.mark.parametrize(
+    ("value", "code", "shown"),
+    [
+        (501, "00000", "00501"),
+        (0.256, "0%", "26%"),
+        (-0.256, "0.00%", "-25.60%"),
+        (2125550100, r"[<=9999999]###\-####;\(###\)\ ###\-####", "(212) 555-0100"),
+        (5550100, r"[<=9999999]###\-####;\(###\)\ ###\-####", "555-0100"),
+        (78051120, r"000\-00\-0000", "078-05-1120"),
+        (612345678, '0#" "##" "##" "##" "##', "06 12 34 56 78"),
+        (1234.5, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', "$1,234.50"),
+        (1234.5, r"#,##0.00\ [$€-407]", "1,234.50 €"),
+        (1234500, '0.0,,"M"', "1.2M"),
+        (1234.567, "#,##0.0", "1234.567"),
+    ],
+)
+def test_number_formats(tmp_path, value, code, shown):
+    book = openpyxl.Workbook()
+    book.active["B2"], book.active["B3"], book.active["B4"] = "value", value, 7
+    book.active["B3"].number_format = code
+    book.save(tmp_path / "book.xlsx")
+    assert one(tmp_path / "book.xlsx", header_row=2).columns == [[shown, "7"]]
+
+
+def test_an_ods_cell_is_read_as_shown(tmp_path):
+    book, sheet = OpenDocumentSpreadsheet(), odf_table.Table(name="Rates")
+    for facts, text in [({}, "rate"), ({"valuetype": "percentage", "value": 0.25}, "25%")]:
+        sheet.addElement(row := odf_table.TableRow())
+        row.addElement(cell := odf_table.TableCell(**facts or {"valuetype": "string"}))
+        cell.addElement(P(text=text))
+    book.spreadsheet.addElement(sheet)
+    book.save(tmp_path / "book.ods")
+    table = one(tmp_path / "book.ods")
+    assert (table.name, table.columns) == ("Rates", [["25%"]])
+
+
+def test_a_table_is_named_by_its_file_unless_its_sheet_is(tmp_path, read):
+    assert read(gzip.compress(b"a,b\n1,2\n"), "sales.2024.csv.gz").name == "sales.2024"
+    pd.DataFrame(TYPED).to_excel(tmp_path / "staff.xlsx", sheet_name="Tabelle1")
+    assert one(tmp_path / "staff.xlsx").name == "staff"
+
+
 def test_parquet(tmp_path):
     more = {
         "file_row_number": [7, 7],
@@ -109,8 +154,9 @@ def test_parquet(tmp_path):
     }
     pq.write_table(pa.table(TYPED | more), tmp_path / "it's [a]*")
     table = one(tmp_path / "it's [a]*")
-    assert table.headers == [*TYPED, *more]
-    assert table.columns == [*AS_TEXT, ["7", "7"], ["1.50", ""], ["0.1", ""], ['["a"]', ""]]
+    assert table.headers == [*TYPED, "file_row_number", "price", "small", "tags[]"]
+    assert table.declared_types[-3:] == ["DECIMAL(3,2)", "FLOAT", "VARCHAR"]
+    assert table.columns == [*AS_TEXT, ["7", "7"], ["1.50", ""], ["0.1", ""], ["a", ""]]
 
 
 @pytest.mark.parametrize("first", ["n", "file_row_number"])
@@ -146,7 +192,7 @@ def test_json_objects(read, text):
         "id": ["12345678901234567890123", "2"],
         "columns": ["3", ""],
         "home.city": ["", "York"],
-        "tags": ["", '["a", 1]'],
+        "tags[]": ["", "a", "1"],
     }
 
 

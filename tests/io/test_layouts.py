@@ -2,6 +2,8 @@
 
 import pytest
 
+from watchog.io import read_tables
+
 PEOPLE = "Ada,36,London/Alan,41,Leeds/Grace,85,Arlington"
 WORDS = "Ada,maths,London/Alan,logic,Leeds/Grace,navy,Arlington"
 NAMES = "name,age,city"
@@ -67,6 +69,12 @@ CLEAN = {
     "double spacing": (f"{TOPICS}/{WORDS}".replace("/", "//"), TOPICS, 3),
     "word after a gap": ("item,cost/tea,4/jam,5/egg,6//ham,TBD/oil,7", "item,cost", 5),
     "R row names": ("age,city/" + PEOPLE, ",age,city", 3),
+    "R row numbers": ("a,b/1,5.1,x/2,4.9,y/3,4.7,z", ",a,b", 3),
+    "R matrix": ("mpg,cyl/Mazda,21,6/Datsun,22.8,4/Hornet,21.4,6", ",mpg,cyl", 3),
+    "extra last cell": ("name,city,age/Ada,London,36,x/Alan,Leeds,41,y", "name,city,age,", 2),
+    "extra last number": ("name,city,age/Ada,London,36,1/Alan,Leeds,41,2", "name,city,age,", 2),
+    "extra cell after ids": ("id,who/1,Ada,x/2,Alan,y/3,Bo,z", "id,who,", 3),
+    "extra cell, unknown names": ("wer,wo/Ada,London,x/Alan,Leeds,y", "wer,wo,", 2),
 }
 
 MESSY = {
@@ -111,7 +119,6 @@ MESSY = {
     "closing stamp": (f"{NAMES}/{PEOPLE}//Generated,2020-01-01", NAMES, 3),
     "closing word": ("id,item/1,tea/2,jam/3,egg/END", "id,item", 3),
     "title and notes with commas": ("A, b, and c/x;y/1,5;2/2,5;3/3,5;4//Made by A, B, C", "x,y", 3),
-    "second table": (f"{NAMES}/{PEOPLE}//Costs/item,cost/tea,4/jam,5", NAMES, 3),
     "groups": (
         f",2019,,2020,/region,H1,H2,H1,H2/{SALES}",
         "region,2019 H1,2019 H2,2020 H1,2020 H2",
@@ -172,10 +179,26 @@ def test_what_was_skipped_is_told(read):
     ]
 
 
-def test_the_advice_on_a_second_table_reads_it(read):
-    text = MESSY["second table"][0].replace("/", "\n")
-    assert "--header-row 7" in read(text).skipped[-1]
-    assert read(text, header_row=7).columns == [["tea", "jam"], ["4", "5"]]
+STOCK = "sku,qty,price/" + "".join(f"A-{n},{n % 9},{n}.50/" for n in range(3000))
+CONTACTS = "name,email,phone/" + "Ada King,ada@x.org,020 7946 0018/" * 200
+
+
+@pytest.mark.parametrize(
+    ("text", "shapes"),
+    [
+        (f"{STOCK}/{CONTACTS}", [("sku", 3000), ("name", 200)]),
+        (f"{CONTACTS},,/{STOCK * 7}/{CONTACTS}", [("name", 200), ("sku", 21_000), ("name", 200)]),
+        (f"{NAMES}/{PEOPLE}//Costs/item,cost/tea,4/jam,5", [("name", 3), ("item", 2)]),
+        (f"{STOCK}/{TOPICS}/{WORDS}", [("sku", 3000), ("name", 3)]),
+        (f"{TOPICS}/{WORDS}//{CONTACTS}", [("name", 3), ("name", 200)]),
+    ],
+    ids=["long", "three", "titled", "words below", "words above"],
+)
+def test_tables_below_one_another(tmp_path, text, shapes):
+    (path := tmp_path / "a.csv").write_text(text.replace("/", "\n"))
+    tables = list(read_tables(path))
+    assert [(table.headers[0], table.n_rows) for table in tables] == shapes
+    assert [table.id for table in tables[:2]] == [str(path), f"{path}#2"]
 
 
 def test_options_override_the_header(read):

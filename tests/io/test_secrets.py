@@ -1,5 +1,7 @@
 """No cell and no password becomes a header, an id or part of a message."""
 
+import json
+
 import pytest
 
 import watchog
@@ -93,3 +95,49 @@ def test_a_header_that_is_named_is_never_doubted(tmp_path):
 )
 def test_a_secret_is_no_header(tmp_path, text):
     assert "SECRET" not in str(annotate(tmp_path, text).to_dict())
+
+
+EMAILS = [f"SECRET{n}@example.org" for n in range(12)]
+PEOPLE = [f"Secret {name}" for name in ["Okafor", "Smith", "Garcia", "Chen"]]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        dict.fromkeys(EMAILS, "admin"),
+        {EMAILS[0]: {"age": 3}},
+        {email: [{"sku": "a"}] for email in EMAILS},
+        {email: ["a", "b"] for email in EMAILS},
+        {"users": {email: {"age": 3} for email in EMAILS}},
+        {"age": dict.fromkeys(EMAILS, 3), "city": dict.fromkeys(EMAILS, "York")},
+        [{"id": 1, "roles": {email: "admin"}} for email in EMAILS],
+        [{f"SECRET_{n}": {"age": 3}} for n in range(12)],
+        dict.fromkeys(PEOPLE, "asthma"),
+        {name: {"age": 3} for name in PEOPLE},
+        {"age": dict.fromkeys(PEOPLE, 3), "city": dict.fromkeys(PEOPLE, "York")},
+    ],
+)
+def test_keys_that_are_data_are_cells(read, document):
+    table = read(json.dumps(document))
+    assert "secret" not in f"{table.id}{table.name}{table.headers}".lower()
+    [keys] = [c for h, c in zip(table.headers, table.columns, strict=True) if h.endswith("key")]
+    assert all(key.lower().startswith("secret") for key in keys)
+
+
+@pytest.mark.parametrize("start", [[], ["convert", "--from=sato", "--out=out.jsonl"]])
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql:/me:SECRET@db/shop",
+        " postgresql://me:SECRET@db/shop",
+        "host=db password=SECRET",
+        "Server=db;password=SECRET",
+        "nosuch://me:SECRET@db/shop",
+        "nosuch://db/shop;user=me;password=SECRET",
+    ],
+)
+def test_commands_print_no_password(command, monkeypatch, tmp_path, start, url):
+    monkeypatch.chdir(tmp_path)
+    status, output, errors = command(*start or ["annotate"], url)
+    assert status != 0
+    assert "SECRET" not in output + errors

@@ -73,9 +73,10 @@ def test_a_bad_file_gets_one_sentence(read, content, cause):
         read(content)
 
 
-def far_corner_xlsx():
+def diagonal_xlsx():
     book, file = openpyxl.Workbook(), io.BytesIO()
-    book.active["A1"] = book.active["XFD1048576"] = "x"
+    for number in range(1, 3000):
+        book.active.cell(300 * number, 5 * number, "x")
     book.save(file)
     return file.getvalue()
 
@@ -98,12 +99,12 @@ OVERSIZED = {
     "cell": lambda: b"a,b\n1," + b"x" * 17_000_000,
     "line": lambda: b"," * 65_000_000,
     "columns": lambda: b"a," * 1_000_000,
-    "keys": lambda: b"".join(b'{"k%d": 1}\n' % i for i in range(21_000)),
+    "keys": lambda: b"".join(b'{"a": 1, "k%d": 1}\n' % i for i in range(21_000)),
     "JSON nesting": lambda: b"[" * 100_000,
     "HTML nesting": lambda: b"<table><tr><td>" * 10_000,
     "spans": lambda: b"<table>" + b"<tr><td rowspan=9999 colspan=999>x" * 9999,
     "gzip": lambda: gzip.compress(bytes(10_000_000)) * 1000,
-    "xlsx": far_corner_xlsx,
+    "xlsx": diagonal_xlsx,
     "ods": repeated_ods,
 }
 READ = """import sys, watchog.io
@@ -122,3 +123,18 @@ def test_oversized_input_is_refused_under_a_cap_on_memory_and_time(tmp_path, wha
     path.unlink()
     assert (run.returncode, run.stderr) == (0, b"")
     assert b"passes the limit of" in run.stdout
+
+
+@pytest.mark.parametrize("stray", ["AW1000000", "XFD1048576"])
+def test_a_stray_cell_costs_no_memory(tmp_path, stray):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (300_000_000, 300_000_000))
+
+    book = openpyxl.Workbook()
+    for row in ["name", "age"], ["Ada", 36], ["Alan", 41]:
+        book.active.append(row)
+    book.active[stray] = "x"
+    book.save(path := tmp_path / "book.xlsx")
+    code = "import sys, watchog.io as r; print(next(r.read_tables(sys.argv[1])).columns)"
+    run = subprocess.run([sys.executable, "-c", code, path], preexec_fn=cap, capture_output=True)
+    assert run.stdout == b"[['Ada', 'Alan'], ['36', '41']]\n"

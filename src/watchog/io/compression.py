@@ -5,12 +5,14 @@ import gzip
 import lzma
 import os
 import re
+import tarfile
+import zipfile
 import zlib
 from collections.abc import Buffer, Callable, Iterator
 from compression import zstd
 from contextlib import contextmanager
 from io import BufferedIOBase, BufferedReader, RawIOBase
-from typing import IO
+from typing import IO, cast
 
 from watchog.errors import Unreadable
 from watchog.io import limits
@@ -24,6 +26,10 @@ _OPENERS: dict[re.Pattern[bytes], Callable[[IO[bytes]], BufferedIOBase]] = {
     # pzstd starts its files with a skippable frame.
     re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"): zstd.open,
 }
+_DAMAGE = (
+    *(EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zstd.ZstdError),
+    *(zipfile.BadZipFile, tarfile.TarError),
+)
 
 
 def is_compressed(magic: bytes) -> bool:
@@ -54,14 +60,27 @@ def decompressed(
 ) -> Iterator[BufferedReader]:
     """The bytes of an open, compressed file that starts with `magic`."""
     opener = next(opener for pattern, opener in _OPENERS.items() if pattern.match(magic))
+    n_unpacked = 0
+
+    def count(n_bytes: int) -> None:
+        nonlocal n_unpacked
+        n_unpacked += n_bytes
+        limits.check_unpacked(
+            n_unpacked, file.tell() if file.seekable() else n_unpacked, most_bytes
+        )
+
     with opener(file) as stream:
-        yield BufferedReader(_Limited(stream, file, most_bytes))
+        yield counted(stream, count)
 
 
-class _Limited(RawIOBase):
-    def __init__(self, stream: BufferedIOBase, packed: IO[bytes], most_bytes: int | None) -> None:
-        self._stream, self._packed, self._most_bytes = stream, packed, most_bytes
-        self._size = 0
+def counted(stream: IO[bytes] | BufferedIOBase, count: Callable[[int], None]) -> BufferedReader:
+    """A stream that is being unpacked, which tells `count` the size of each piece."""
+    return BufferedReader(_Counted(cast(BufferedIOBase, stream), count))
+
+
+class _Counted(RawIOBase):
+    def __init__(self, stream: BufferedIOBase, count: Callable[[int], None]) -> None:
+        self._stream, self._count = stream, count
 
     def readable(self) -> bool:
         return True
@@ -69,10 +88,8 @@ class _Limited(RawIOBase):
     def readinto(self, buffer: Buffer) -> int:
         try:
             # Unlike `readinto`, this hands over all that came before a cut.
-            count = self._stream.readinto1(buffer)
-        except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
+            n_bytes = self._stream.readinto1(buffer)
+        except _DAMAGE as error:
             raise Unreadable("its compressed data is damaged or cut short") from error
-        self._size += count
-        n_packed = self._packed.tell() if self._packed.seekable() else self._size
-        limits.check_unpacked(self._size, n_packed, self._most_bytes)
-        return count
+        self._count(n_bytes)
+        return n_bytes

@@ -1,122 +1,267 @@
-"""Reading one file. Its content decides its format, whatever its name says."""
+"""Reading one file or archive. Its content decides its format, whatever its name says."""
 
+import logging
+import os
 import re
-import shutil
 import sys
-import tempfile
+import tarfile
+import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from itertools import chain
-from pathlib import Path
+from typing import IO, TYPE_CHECKING
 
-from watchog.errors import OnError, Unreadable, reporting
-from watchog.io.compression import is_compressed, open_decompressed
-from watchog.io.formats.delimited import read_delimited
+from watchog.errors import (
+    MissingExtra,
+    OnError,
+    Unreadable,
+    Unsupported,
+    reader_from,
+    reporting,
+)
+from watchog.io import compression, limits
+from watchog.io.formats.delimited import is_delimited, read_delimited
 from watchog.io.formats.json_files import is_json, is_record_line, read_json
 from watchog.io.formats.records import parse_records
+from watchog.io.input_file import InputFile, read_lines, scratch_copy, stem_of, suffix_of
 from watchog.io.options import ReadOptions
-from watchog.io.text import check_encoding, detect_encoding, open_text, read_lines
 from watchog.table import Table
 
-STANDARD_INPUT = "-"
+if TYPE_CHECKING:
+    from fsspec import AbstractFileSystem
 
-_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_MARKUP = re.compile(r"<(!doctype|!--|\?xml|[a-z][a-z\d]*(\s+[\w:-]+=|\s*/?>\s*<))", re.IGNORECASE)
+logger = logging.getLogger(__name__)
+
+STANDARD_INPUT = "-"
+TEXT_SUFFIXES = (
+    *(".csv", ".tsv", ".psv", ".tab", ".txt", ".dat"),
+    *(".json", ".jsonl", ".ndjson", ".xml", ".html", ".htm"),
+)
+BINARY_SUFFIXES = (
+    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".sqlite", ".sqlite3", ".db", ".duckdb"),
+    *(".parquet", ".pq", ".avro", ".orc", ".arrow", ".arrows", ".feather", ".ipc"),
+    *(".zip", ".tar", ".tgz"),
+)
+
+_HEAD_BYTES = 512
+_MARKUP = re.compile(r"<(!doctype|!--|\?xml|[a-z][\w:.-]*(\s+[\w:-]+=|\s*/?>\s*<))", re.IGNORECASE)
+_HTML = re.compile(
+    r"(<\?.*?>|<!--.*?-->|\s)*+<(!doctype html|(html|head|body|meta|style|div|p|h\d)[\s>])"
+    r"|.*<table[\s>].*<t[rdh][\s>]",
+    re.IGNORECASE | re.DOTALL,
+)
 _NOT_TEXT = re.compile("[\0\x02-\x08\x0e-\x1a\ufffd]")
+# What macOS adds to the archives that it makes.
+_FINDER_DATA = re.compile(r"(^|/)(__MACOSX/|\._|\.DS_Store$)")
 
 
 def read_file(
-    path: str | Path,
+    path: str | os.PathLike[str],
     options: ReadOptions | None = None,
     *,
     name: str | None = None,
     on_error: OnError = None,
+    filesystem: AbstractFileSystem | None = None,
+    size: int | None = None,
+    discovered: bool = False,
 ) -> Iterator[Table]:
-    """The tables of one local file, or of "-". `name` stands for the path in ids and errors."""
-    name = str(path) if name is None else name
-    with reporting(name, on_error), _as_regular_file(path) as local:
-        yield from _read(local, name, options or ReadOptions(), on_error)
+    """The tables of one file, or of "-". `name` stands for the path in ids and errors.
+
+    With an fsspec `filesystem`, a large file is read by ranges; its `size` saves a request.
+    A `discovered` file is one that nobody named, as in a folder. Unless its suffix is a table's,
+    it must then be plainly a table, and other text gives a `NotRead` error.
+    """
+    name = name or os.fspath(path)
+    with reporting(name, on_error), ExitStack() as stack:
+        # Standard input and pipes are copied, since readers seek.
+        if path == STANDARD_INPUT:
+            path = stack.enter_context(scratch_copy(sys.stdin.buffer))
+        elif not filesystem and not os.path.isfile(path):
+            with open(path, "rb") as pipe:
+                path = stack.enter_context(scratch_copy(pipe))
+        file = InputFile(path, options or ReadOptions(), name, filesystem, size=size)
+        yield from read_input(file, on_error, discovered=discovered)
 
 
-@contextmanager
-def _as_regular_file(path: str | Path) -> Iterator[Path]:
-    """Standard input and pipes are copied, since readers seek."""
-    if path != STANDARD_INPUT and Path(path).is_file():
-        yield Path(path)
-        return
-    with ExitStack() as stack:
-        stream = (
-            sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(open(path, "rb"))
-        )
-        copy = stack.enter_context(_scratch_file())
-        with open(copy, "wb") as file:
-            shutil.copyfileobj(stream, file)
-        yield copy
+def read_input(file: InputFile, on_error: OnError, *, discovered: bool) -> Iterator[Table]:
+    return _Reader(on_error, file.size).read(file, discovered)
 
 
-@contextmanager
-def _scratch_file() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="watchog-") as folder:
-        yield Path(folder, "input")
+@dataclass
+class _Reader:
+    """Reads a file and whatever is packed in it, which all counts towards the same limits."""
+
+    on_error: OnError
+    n_packed: int
+    n_unpacked: int = 0
+    depth: int = 0
+
+    def read(self, file: InputFile, discovered: bool) -> Iterator[Table]:
+        magic = file.read(0, _HEAD_BYTES)
+        if compression.is_compressed(magic):
+            yield from self._read_compressed(file, magic, discovered)
+        elif magic[257:262] == b"ustar" and b"\0" in magic:
+            yield from self._read_archive(file, _tar_members(file))
+        elif magic.startswith(b"PK\x03\x04") and not _is_workbook(file):
+            yield from self._read_archive(file, _zip_members(file, self.on_error))
+        else:
+            tables = _read_binary(file, magic, self.on_error)
+            yield from tables or _read_text(file, discovered, self.on_error)
+
+    def _read_compressed(self, file: InputFile, magic: bytes, discovered: bool) -> Iterator[Table]:
+        with file.open() as packed, compression.decompressed(packed, magic) as stream:
+            lines = read_lines(stream)
+            first = next(lines, b"") if stream.peek(1).startswith(b"{") else b""
+            if is_record_line(first.decode(errors="replace")):
+                # Streamed, so that taking the first few tables of a large corpus is quick.
+                yield from parse_records(chain([first], lines), file.id)
+                return
+            with self._unpacked(stream, file.id, file, first) as plain:
+                yield from self.read(plain, discovered)
+
+    def _read_archive(
+        self, file: InputFile, members: Iterator[tuple[str, IO[bytes]]]
+    ) -> Iterator[Table]:
+        is_empty = True
+        for number, (name, stream) in enumerate(members, start=1):
+            limits.check(number, limits.ARCHIVE_MEMBERS, "files in an archive")
+            if _FINDER_DATA.search(name):
+                continue
+            id_ = f"{file.id}#{name.removeprefix('./')}"
+            with self._unpacked(stream, id_, file) as member, reporting(id_, self.on_error):
+                try:
+                    for table in self.read(member, discovered=True):
+                        is_empty = False
+                        yield table
+                except Unsupported as error:
+                    if self.on_error or isinstance(error, MissingExtra):
+                        raise
+                    logger.warning("Passed over %s: %s.", id_, error)
+        if is_empty:
+            raise Unsupported("it is an archive in which no table could be read")
+
+    @contextmanager
+    def _unpacked(
+        self, stream: IO[bytes], id_: str, packed: InputFile, start: bytes = b""
+    ) -> Iterator[InputFile]:
+        def count(n_bytes: int) -> None:
+            self.n_unpacked += n_bytes
+            limits.check_unpacked(self.n_unpacked, self.n_packed)
+
+        limits.check(self.depth + 1, limits.PACKING_LEVELS, "levels of archives and compression")
+        with scratch_copy(compression.counted(stream, count), start) as path:
+            self.depth += 1
+            try:
+                yield InputFile(path, packed.options, id_, is_part=packed.is_costly)
+            finally:
+                self.depth -= 1
 
 
-def _read(path: Path, name: str, options: ReadOptions, on_error: OnError) -> Iterator[Table]:
-    magic = _magic(path)
-    if not is_compressed(magic):
-        yield from _read_plain(path, name, options, on_error)
-        return
-    with open_decompressed(path) as stream:
-        lines = read_lines(stream)
-        first = next(lines, b"") if stream.peek(1).startswith(b"{") else b""
-        if is_record_line(first):
-            # Streamed, so that taking the first few tables of a large corpus is quick.
-            yield from parse_records(chain([first], lines), name)
-            return
-        with _scratch_file() as plain:
-            with open(plain, "wb") as file:
-                file.write(first)
-                shutil.copyfileobj(stream, file)
-            yield from _read_plain(plain, name, options, on_error)
-
-
-def _read_plain(path: Path, name: str, options: ReadOptions, on_error: OnError) -> Iterator[Table]:
-    magic = _magic(path)
-    if magic.startswith(_WORKBOOK_MAGIC):
+def _read_binary(file: InputFile, magic: bytes, on_error: OnError) -> Iterator[Table] | None:
+    """None unless the file starts as one of the binary formats does."""
+    is_binary = not magic[:16].decode("latin-1").isprintable()
+    if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from watchog.io.formats.workbooks import read_workbook
 
-        yield from read_workbook(path, name, options, on_error)
-    elif magic.startswith(b"PAR1") and not magic.decode("latin-1")[:5].isprintable():
+        return read_workbook(file, on_error)
+    if magic.startswith(b"SQLite format 3\0") or (magic[8:12] == b"DUCK" and b"\0" in magic):
+        return _read_database(file, on_error)
+    if magic.startswith(b"%PDF-"):
+        raise Unsupported("it is a PDF, whose tables must be extracted first")
+    if magic.startswith(b"PAR1") and not magic[:5].decode("latin-1").isprintable():
         from watchog.io.formats.parquet import read_parquet
 
-        yield read_parquet(path, name, options)
-    elif magic == b"SQLite format 3\0" or (magic[8:12] == b"DUCK" and b"\0" in magic):
-        from watchog.io.databases import read_database
+        return iter([read_parquet(file)])
+    is_orc = magic.startswith(b"ORC") and is_binary and file.read(file.size - 4, 3) == b"ORC"
+    if is_orc or (magic.startswith((b"ARROW1", b"FEA1", b"\xff\xff\xff\xff")) and b"\0" in magic):
+        with reader_from("lake"):
+            from watchog.io.formats.arrow import read_arrow
+        return iter([read_arrow(file, magic)])
+    if magic.startswith(b"Obj\x01"):
+        with reader_from("lake"):
+            from watchog.io.formats.avro import read_avro
+        return iter([read_avro(file)])
+    return None
 
-        yield from read_database(path, options, name=name, on_error=on_error)
-    elif magic.startswith(b"%PDF-"):
-        raise Unreadable("it is a PDF, whose tables must be extracted first")
-    else:
-        yield from _read_text(path, name, options, on_error)
+
+def _read_database(file: InputFile, on_error: OnError) -> Iterator[Table]:
+    from watchog.io.databases import read_database
+
+    with file.on_disk() as path:
+        yield from read_database(path, file.options, name=file.id, on_error=on_error)
 
 
-def _read_text(path: Path, name: str, options: ReadOptions, on_error: OnError) -> Iterator[Table]:
-    if options.encoding:
-        check_encoding(path, options.encoding)
-    encoding = options.encoding or detect_encoding(path)
-    with open_text(path, encoding) as file:
-        start = file.read(4096).lstrip("\ufeff \t\r\n")
+def _read_text(file: InputFile, discovered: bool, on_error: OnError) -> Iterator[Table]:
+    suffix = suffix_of(file.id)
+    with file.open_text() as text:
+        start = text.read(4096).lstrip("\ufeff \t\r\n")
     if len(_NOT_TEXT.findall(start)) > max(2, len(start) / 25):
-        raise Unreadable(f"it is neither {encoding} text nor in a table format that Watchog knows")
+        is_expected = suffix in TEXT_SUFFIXES + BINARY_SUFFIXES
+        raise (Unreadable if is_expected else Unsupported)(
+            f"it is neither {file.encoding} text nor in a table format that Watchog knows"
+        )
     if is_json(start):
-        yield from read_json(path, name, encoding, options)
-    elif _MARKUP.match(start) or (name.lower().endswith((".html", ".htm")) and "<" in start):
+        tables = read_json(file)
+    elif (suffix in (".html", ".htm") and "<" in start) or (
+        _MARKUP.match(start) and (suffix == ".xls" or _HTML.match(start))
+    ):
         from watchog.io.formats.html import read_html
 
-        yield from read_html(path, name, encoding, options, on_error)
+        tables = read_html(file, on_error)
+    elif _MARKUP.match(start) or (suffix == ".xml" and start.startswith("<")):
+        from watchog.io.formats.xml import read_xml
+
+        tables = read_xml(file)
+    elif suffix in BINARY_SUFFIXES and start and not is_delimited(file):
+        raise Unreadable(f"it is named {suffix}, but is text that is no table")
+    elif discovered and suffix not in ("", *TEXT_SUFFIXES) and not is_delimited(file):
+        raise Unsupported("it is text that is no table")
     else:
-        yield read_delimited(path, name, encoding, options)
+        tables = read_delimited(file)
+    stem = "" if file.id == STANDARD_INPUT else stem_of(file.id)
+    for table in tables:
+        # A record is a table from elsewhere, which this file only carries.
+        is_own = table.id.partition("#")[0] == file.id.partition("#")[0]
+        yield replace(table, name=stem) if is_own and not table.name else table
 
 
-def _magic(path: Path) -> bytes:
-    with open(path, "rb") as file:
-        return file.read(16)
+def _is_workbook(file: InputFile) -> bool:
+    """Workbooks and other office documents are zip files too."""
+    try:
+        with file.open() as stream, zipfile.ZipFile(stream) as archive:
+            names = archive.namelist()
+            kind = archive.open("mimetype").read(99) if "mimetype" in names else b""
+    except (zipfile.BadZipFile, EOFError, RuntimeError, ValueError) as error:
+        raise Unreadable("it is a damaged workbook or zip archive") from error
+    if b"spreadsheet" in kind or any(name.lower().startswith("xl/workbook.") for name in names):
+        return True
+    if kind or "[Content_Types].xml" in names:
+        raise Unsupported("it is a document, whose tables must be extracted first")
+    return False
+
+
+def _zip_members(file: InputFile, on_error: OnError) -> Iterator[tuple[str, IO[bytes]]]:
+    with file.open() as stream, zipfile.ZipFile(stream) as archive:
+        for member in archive.infolist():
+            with reporting(f"{file.id}#{member.filename}", on_error):
+                if member.flag_bits & 1:
+                    raise Unreadable("it is protected by a password")
+                try:
+                    content = None if member.is_dir() else archive.open(member)
+                except (zipfile.BadZipFile, NotImplementedError) as error:
+                    raise Unreadable("it is damaged, or packed by an unusual method") from error
+                if content:
+                    with content:
+                        yield member.filename, content
+
+
+def _tar_members(file: InputFile) -> Iterator[tuple[str, IO[bytes]]]:
+    try:
+        with file.open() as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
+            for member in archive:
+                # A link's target is a member of its own, or is not in the archive.
+                if member.isfile() and (content := archive.extractfile(member)):
+                    yield member.name, content
+    except tarfile.TarError as error:
+        raise Unreadable("it is a damaged tar archive") from error

@@ -16,6 +16,8 @@ DOCUMENT_BYTES = 200 * MB
 WORKBOOK_BYTES = 1_000 * MB
 """Once decompressed."""
 DECOMPRESSED_BYTES = 20_000 * MB
+ARCHIVE_MEMBERS = 100_000
+PACKING_LEVELS = 5
 COMPRESSION_RATIO = 500
 """Applies past `DOCUMENT_BYTES`. Tables shrink 3 to 50 times, and a gzip bomb 1,000 times."""
 

@@ -1,12 +1,14 @@
 """Choosing rows from the whole of a table, the same ones on every run."""
 
 import random
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from itertools import count, islice
+from itertools import count, islice, zip_longest
 from operator import itemgetter
 from typing import Any
 
+from watchog.io import limits
 from watchog.io.values import cell_text
 from watchog.table import Table, is_missing
 
@@ -17,8 +19,9 @@ BATCH_CELLS = 50_000
 """About how many cells a reader holds at once, besides its sample."""
 
 _EXTRA_CELLS = 5_000_000
+_MOST_PARTS = 32
 
-Row = list[str]
+type Row = list[str]
 
 
 def spread(total: int, size: int) -> list[int]:
@@ -33,6 +36,12 @@ def spread(total: int, size: int) -> list[int]:
     return [edges[i] + int(draw() * (edges[i + 1] - edges[i])) for i in range(size)]
 
 
+def choose_parts[Part](parts: Sequence[Part], size: int) -> list[Part]:
+    """Which of a table's files to read. Columns come and go, so the first and last are in."""
+    chosen = {0, *spread(len(parts), size and _MOST_PARTS), len(parts) - 1}
+    return [parts[index] for index in sorted(chosen)] if parts else []
+
+
 def is_sparse(cells: Iterable[str]) -> bool:
     present = (cell for cell in cells if cell and not is_missing(cell))
     return next(islice(present, ENOUGH_VALUES - 1, None), None) is None
@@ -43,16 +52,38 @@ def sparse_share(n_sparse: int, size: int) -> int:
     return min(ENOUGH_VALUES, max(4, 2 * size // max(n_sparse, 1)))
 
 
-def extra_positions(
-    sparse: Sequence[int], filled_in: Callable[[int], Sequence[int]], size: int
-) -> set[int]:
-    """Rows that give each sparse column some values. `filled_in` lists a column's filled rows."""
-    share = sparse_share(len(sparse), size)
-    extra: set[int] = set()
-    for column in sparse:
-        filled = filled_in(column)
-        extra.update(int(filled[i]) for i in spread(len(filled), share))
-    return extra
+def concatenate(parts: Sequence[Table], size: int, *, is_whole: bool = True) -> Table:
+    """One sample of the samples of a table's parts, whose columns are matched by header.
+
+    `is_whole` says that the table has no other parts.
+    """
+    facts: dict[tuple[str, int], tuple[str, str]] = {}
+    rows: list[defaultdict[tuple[str, int], str]] = []
+    for part in parts:
+        blank, seen, keys = [""] * len(part.columns), Counter[str](), []
+        described = part.headers or blank, part.declared_types or blank, part.comments or blank
+        for header, declared_type, comment in zip(*described, strict=True):
+            seen[header] += 1
+            keys.append((header, seen[header]))
+            facts.setdefault(keys[-1], (declared_type, comment))
+        for cells in zip_longest(*part.columns, fillvalue=""):
+            rows.append(defaultdict(str, zip(keys, cells, strict=True)))
+    limits.check(len(facts), limits.COLUMNS, "columns")
+    sample = Reservoir(size)
+    sample.add(rows, facts)
+    rows, counts = sample.rows(), [part.n_rows for part in parts]
+    headers = [header for header, _ in facts]
+    declared_types, comments = ([fact[i] for fact in facts.values()] for i in range(2))
+    return replace(
+        parts[0],
+        columns=[[row[key] for row in rows] for key in facts],
+        headers=headers if any(headers) else None,
+        declared_types=declared_types if any(declared_types) else None,
+        comments=comments if any(comments) else None,
+        sampled=not is_whole or len(rows) < sample.n_rows or any(part.sampled for part in parts),
+        source_rows=sum(filter(None, counts)) if is_whole and None not in counts else None,
+        skipped=list(dict.fromkeys(note for part in parts for note in part.skipped)),
+    )
 
 
 class Reservoir:

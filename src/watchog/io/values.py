@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 _BYTES_SHOWN = 64
+_PLAIN_DIGITS = 100
 
 
 def column_text(values: Iterable[Any]) -> list[str]:
@@ -39,7 +40,8 @@ def cell_text(value: object) -> str:
     if isinstance(value, float):
         return _float_text(value)
     if isinstance(value, Decimal):
-        return "" if value.is_nan() else f"{value:f}"
+        is_plain = value.is_finite() and abs(value.adjusted()) < _PLAIN_DIGITS
+        return f"{value:f}" if is_plain else "" if value.is_nan() else str(value)
     if isinstance(value, dict | list | tuple):
         return json.dumps(value, ensure_ascii=False, default=cell_text, skipkeys=True)
     if isinstance(value, bytes | bytearray | memoryview):

@@ -9,9 +9,9 @@ from typing import Any
 
 from watchog.io import ReadOptions
 from watchog.io.formats.dialects import detect_dialect
+from watchog.io.input_file import InputFile
 from watchog.io.sources import Item, Location
 from watchog.io.sources.tree import FileTree
-from watchog.io.text import detect_encoding, open_text
 from watchog.table import Table
 
 _HEAD_CHARACTERS = 1_000_000
@@ -31,8 +31,8 @@ def describe_dialect(
 def _describe(path: Path, table: Table, options: ReadOptions) -> dict[str, Any] | None:
     if not path.is_file():
         return None
-    encoding = options.encoding or detect_encoding(path)
-    with open_text(path, encoding) as file:
+    opened = InputFile(path, options)
+    with opened.open_text() as file:
         start = file.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
     if "\0" in start:
         return None
@@ -43,7 +43,7 @@ def _describe(path: Path, table: Table, options: ReadOptions) -> dict[str, Any] 
     for skipped, row in enumerate(islice(rows, _HEAD_ROWS)):
         if [cell.split() for cell in row] == [cell.split() for cell in first]:
             return {
-                "encoding": _web_name(encoding),
+                "encoding": _web_name(opened.encoding),
                 "delimiter": found.delimiter,
                 "quoteChar": quote,
                 "doubleQuote": not found.escapechar,

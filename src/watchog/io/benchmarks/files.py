@@ -14,7 +14,7 @@ import ijson
 from watchog.errors import Unreadable, first_line
 from watchog.io import limits
 from watchog.io.compression import open_decompressed
-from watchog.io.text import read_lines
+from watchog.io.input_file import read_lines
 
 
 def csv_rows(path: Path) -> Iterator[list[str]]:
@@ -68,7 +68,7 @@ def lines(path: Path) -> Iterator[bytes]:
 
 def column_number(text: str) -> int:
     if not text.strip().isdecimal() or len(text) > 9:
-        raise Unreadable(f"{text!r:.40} stands where a column's number should")
+        raise Unreadable("a column's number is not a number")
     return int(text)
 
 

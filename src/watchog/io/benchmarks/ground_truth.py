@@ -12,6 +12,7 @@ from watchog.errors import OnError, Unreadable, WatchogError, reporting
 from watchog.io import expand_sources, limits
 from watchog.io.benchmarks.files import column_number, csv_columns, csv_fields, csv_rows, lines
 from watchog.io.values import cell_text
+from watchog.output import check_destination
 from watchog.table import Relation, Table
 
 _EXTENSIONS = re.compile(r"(\.(csv|json|gz|bz2|xz))+$")
@@ -27,9 +28,9 @@ class _Label(NamedTuple):
 
 
 def read_labelled_tables(
-    benchmark: str, paths: list[Path], folder: str | Path | None, on_error: OnError
+    benchmark: str, paths: list[Path], folder: str | Path | None, on_error: OnError, out: Path
 ) -> Iterator[Table]:
-    """Each table that the files at `paths` label, with the labels of them all."""
+    """Each table that the files at `paths` label, with the labels of them all. None is `out`."""
     read_labels, read_table = {
         "semtab": (_semtab_labels, _semtab_table),
         "sotab": (_sotab_labels, _sotab_table),
@@ -47,6 +48,7 @@ def read_labelled_tables(
         files[_EXTENSIONS.sub("", file.name)].append(file)
     if files.keys().isdisjoint(labels):
         raise WatchogError(f"No labelled table is under {folder}: name their folder with --tables.")
+    check_destination(out, overwrite=True, inputs=(x for name in labels for x in files[name]))
     for name, own_labels in labels.items():
         with reporting(f"table {name}", on_error):
             if len(files[name]) != 1:

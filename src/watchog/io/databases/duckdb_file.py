@@ -9,7 +9,7 @@ import duckdb
 
 from watchog.errors import Unreadable, first_line
 from watchog.io.databases.base import Database, TableName
-from watchog.io.formats.duck import SETTINGS, quote, sample_relation
+from watchog.io.formats.duck import SETTINGS, Relation, quote
 from watchog.io.options import ReadOptions
 from watchog.io.sampling import spread
 from watchog.table import Table
@@ -33,8 +33,8 @@ class DuckDBFile(Database):
         with self._guarded():
             [(n_rows,)] = self._connection.execute(f"SELECT count(*) FROM {relation}").fetchall()
             positions = spread(n_rows, self.options.sample_rows)
-            number = "row_number() OVER () - 1"
-            return sample_relation(self._connection, table.id, relation, number, n_rows, positions)
+            empty = Table(table.id, [], name=table.name)
+            return Relation(self._connection, relation).sample(empty, n_rows, positions)
 
     def close(self) -> None:
         self._connection.close()

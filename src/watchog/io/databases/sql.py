@@ -142,7 +142,9 @@ class SQLDatabase(Database):
             for batch in result.partitions(min(_BATCH_ROWS, BATCH_CELLS // len(headers))):
                 reservoir.add(batch, range(len(headers)))
         columns = list(map(column_text, zip(*reservoir.rows(), strict=True)))
-        found = reservoir.mark(Table(name.id, columns or [[] for _ in headers], headers))
+        found = reservoir.mark(
+            Table(name.id, columns or [[] for _ in headers], headers, name=name.name)
+        )
         if sample:
             return replace(found, sampled=True, source_rows=sample.n_rows)
         if size and reservoir.n_rows > most:

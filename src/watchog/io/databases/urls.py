@@ -30,6 +30,9 @@ def parse_url(text: str) -> URL:
 def public_name(url: URL) -> str:
     """The URL without its password, and without its query, which may hold one too."""
     shown = URL.create(url.drivername, url.username, None, url.host, url.port, url.database)
+    # JDBC and ODBC put their settings after semicolons.
+    host, database = (part and re.sub(";.*=.*", "", part) for part in (url.host, url.database))
+    shown = shown.set(host=host, database=database)
     return shown.render_as_string()
 
 

@@ -3,13 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from dataclasses import replace
+from itertools import chain, count, islice, takewhile
 
 from watchog.errors import Unreadable
 from watchog.io import limits
 from watchog.io.finder.body import Body
 from watchog.io.finder.footer import find_end, find_next_table
-from watchog.io.finder.header import Start, find_start, is_surely_header, merge_levels
+from watchog.io.finder.header import (
+    Start,
+    find_start,
+    has_row_names,
+    is_surely_header,
+    merge_levels,
+)
 from watchog.io.finder.kinds import n_filled, profile
 from watchog.io.options import ReadOptions
 from watchog.io.sampling import BATCH_CELLS, Row
@@ -24,11 +31,32 @@ class NoTable(Unreadable):
     """A file, sheet or element with nothing in it."""
 
 
+def find_tables(id_: str, source: Iterable[Row], options: ReadOptions) -> Iterator[Table]:
+    """The tables in these rows, one below another. The second has the id `id#2`."""
+    rows, unread = iter(source), list[Row]()
+    for number in count(1):
+        # Rows that were read ahead come first. Those that this table leaves stay in `ahead`.
+        ahead = iter(unread)
+        table_id = id_ if number == 1 else f"{id_}#{number}"
+        table, unread = _find(table_id, chain(ahead, rows), options, 0, options.header_row != 0)
+        yield table
+        if not unread:
+            return
+        unread += ahead
+        options = replace(options, header_row=None)
+
+
 def find_table(
-    name: str, source: Iterable[Row], options: ReadOptions, *, n_header_rows: int = 0
+    id_: str, source: Iterable[Row], options: ReadOptions, *, n_header_rows: int = 0
 ) -> Table:
-    """The table in these rows. Give `n_header_rows` where the format marks the first rows so."""
-    rows = iter(source)
+    """The one table in these rows. Give `n_header_rows` where the format marks the first so."""
+    return _find(id_, iter(source), options, n_header_rows, may_end=False)[0]
+
+
+def _find(
+    id_: str, rows: Iterator[Row], options: ReadOptions, n_header_rows: int, may_end: bool
+) -> tuple[Table, list[Row]]:
+    """The first table, and the rows that were read of the next."""
     head, offset = _read_head(rows, options.header_row)
     if options.header_row is not None:
         start = Start(0, min(options.header_row, 1))
@@ -41,28 +69,28 @@ def find_table(
     names = _name_columns(header_rows, head)
     columns = profile((row for row in head if row not in header_rows), len(names))
     body = Body(top, head, columns, options.sample_rows)
-    below = _fill(body, chain(head, rows), offset + start.body)
+    n_notes, unread = _fill(body, chain(head, rows), may_end)
 
     cells = [list(map(str.strip, column)) for column in zip(*body.sample.rows(), strict=True)]
     cells = cells or [[] for _ in names]
     kept = [index for index, column in enumerate(cells) if names[index] or any(column)]
     left_out = body.left_out + Counter({"empty column": len(names) - len(kept)})
     table = Table(
-        id=name,
+        id=id_,
         columns=[cells[index] for index in kept],
         headers=[names[index] for index in kept] if header_rows else None,
         header_in_doubt=is_guess and bool(header_rows) and not is_surely_header(names, head),
         skipped=[
             *([f"{count_of(n_above, 'row')} above the table"] if n_above else []),
-            *(count_of(count, what) for what, count in left_out.items()),
-            *below,
+            *(count_of(n, what) for what, n in left_out.items()),
+            *([f"{count_of(n_notes, 'row')} below the table"] if n_notes else []),
         ],
     )
-    return body.sample.mark(table)
+    return body.sample.mark(table), unread
 
 
-def count_of(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def count_of(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
 
 
 def _trim(row: Row) -> Row:
@@ -83,39 +111,36 @@ def _read_head(rows: Iterator[Row], header_row: int | None) -> tuple[list[Row], 
 def _name_columns(header_rows: list[Row], head: list[Row]) -> Row:
     """A name for each column, blank where it has none. Stray cells past the last are no column."""
     names = merge_levels(header_rows) if header_rows else []
+    # What follows a gap may be another table, of another width.
+    head = head[:3] + list(takewhile(any, head[3:])) if names else head
     records = [row for row in head if n_filled(row) > 1] or [row for row in head if any(row)]
     lengths = sorted(map(len, records))
     width = max(len(names), lengths[len(lengths) // 2 if names else -1] if lengths else 1)
-    has_row_names = (
-        width == len(names) + 1 > 2
-        and all(len(row) == width and row[-1] for row in records)
-        and len({row[0] for row in records}) == len(records) > 1
-    )
-    # R writes no name above its row names.
-    return ["", *names] if has_row_names else names + [""] * (width - len(names))
+    if width == len(names) + 1 > 2 and has_row_names(names, records):
+        return ["", *names]
+    return names + [""] * (width - len(names))
 
 
-def _fill(body: Body, rows: Iterator[Row], offset: int) -> list[str]:
-    """Add the rows to the body, up to where the table ends, and say what lay below it."""
+def _fill(body: Body, rows: Iterator[Row], may_end: bool) -> tuple[int, list[Row]]:
+    """Add the table's rows to the body. Return the number of notes, and the next table's rows."""
     batch_rows = max(BATCH_CELLS // body.width, 2 * _TAIL_ROWS)
-    batch = list(islice(rows, batch_rows))
-    while len(batch) == batch_rows:
+    batch, unread = list[Row](), list[Row]()
+    while True:
+        batch += islice(rows, batch_rows - len(batch))
+        is_last = len(batch) < batch_rows
+        next_table = find_next_table(batch, body.repeats, body.columns) if may_end else None
+        if next_table is not None:
+            batch, unread = batch[:next_table], batch[next_table:]
+        if is_last or unread:
+            break
         body.add(batch[:-_TAIL_ROWS])
-        offset += batch_rows - _TAIL_ROWS
-        batch = [*batch[-_TAIL_ROWS:], *islice(rows, batch_rows - _TAIL_ROWS)]
+        batch = batch[-_TAIL_ROWS:]
     while batch and not "".join(batch[-1]).strip():
         batch.pop()
-
     tail_start = max(len(batch) - _TAIL_ROWS, 0)
     tail = list(map(_trim, batch[tail_start:]))
-    next_table = find_next_table(tail, body.repeats, body.columns)
-    end = find_end(tail[:next_table], body.columns)
+    end = find_end(tail, body.columns)
     while end and not any(tail[end - 1]):
         end -= 1
     body.add(batch[: tail_start + end])
-    n_notes = sum(map(any, tail[end:next_table]))
-    below = [f"{count_of(n_notes, 'row')} below the table"] if n_notes else []
-    if next_table is not None:
-        number = offset + tail_start + next_table + 1
-        below.append(f"another table further down (read it with --header-row {number})")
-    return below
+    return sum(map(any, tail[end:])), unread

@@ -1,11 +1,22 @@
 """Finding where a table ends."""
 
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
-from watchog.io.finder.kinds import Column, is_marked_as_note, is_name, n_filled, typical_fill
+from watchog.io.finder.header import is_surely_header
+from watchog.io.finder.kinds import (
+    MISSING,
+    TEXT,
+    Column,
+    is_marked_as_note,
+    is_name,
+    kind_of,
+    n_filled,
+    typical_fill,
+)
 from watchog.io.sampling import Row
 
 _LONGEST_VALUE_WORDS = 5
+_COMPARED_ROWS = 8
 
 
 def find_end(rows: list[Row], columns: list[Column]) -> int:
@@ -38,27 +49,40 @@ def find_end(rows: list[Row], columns: list[Column]) -> int:
 
 def find_next_table(rows: list[Row], repeats: list[Row], columns: list[Column]) -> int | None:
     """The index of the header of a different table, set below this one after a blank row."""
-    after_gap = after_title = False
-    for index, (row, below) in enumerate(pairwise(rows)):
-        if n_filled(row) < 2:
-            after_gap |= index > 0 and not any(row)
-            after_title |= after_gap and any(row)
-            continue
-        names = list(filter(None, row))
-        if after_gap and names not in repeats and _heads(row, below):
-            n_clashes = sum(map(Column.clashes, columns, row, strict=False))
-            is_reshaped = _extent(row) == _extent(below) != len(columns)
-            # One word among numbers may be only a record's.
-            if n_clashes + after_title + is_reshaped + _clashes(below, columns) > 1:
+    filled = list(map(any, rows))
+    gap = 0
+    filled.append(False)
+    while gap + 1 < len(rows):
+        index = gap = filled.index(False, gap + 1)
+        while index < len(rows) and n_filled(list(map(str.strip, rows[index]))) < 2:
+            index += 1
+        following = [list(map(str.strip, row)) for row in rows[index : index + _COMPARED_ROWS]]
+        if len(following) > 1 and list(filter(None, following[0])) not in repeats:
+            below = list(takewhile(any, following[1:]))
+            if below and _heads_another(following[0], below, columns, any(filled[gap:index])):
                 return index
-        after_gap = after_title = False
+        gap = index
     return None
 
 
-def _heads(row: Row, below: Row) -> bool:
+def _heads_another(row: Row, below: list[Row], columns: list[Column], has_title: bool) -> bool:
     are_distinct_names = all(map(is_name, row)) and len({"", *row}) == n_filled(row) + 1
-    are_values = not all(map(is_name, below)) and n_filled(row) >= n_filled(below) > 1
-    return are_distinct_names and are_values
+    if not (are_distinct_names and n_filled(row) >= n_filled(below[0]) > 1):
+        return False
+    is_reshaped = _extent(row) == _extent(below[0]) != len(columns)
+    if all(map(is_name, below[0])):
+        # Words over words may be notes, or records with words for their unknown numbers.
+        is_foreign = all(_clashes(each, columns) or len(each) != len(columns) for each in below)
+        is_even = all(n_filled(each) == n_filled(row) for each in below)
+        return len(below) > 2 and is_foreign and is_even and not is_marked_as_note(row)
+    has_new_kind = any(
+        kind_of(cell) not in (TEXT, MISSING, *column.kinds)
+        for cell, column in zip(below[0], columns, strict=False)
+    )
+    n_clashes = sum(map(Column.clashes, columns, row, strict=False))
+    # One word among numbers may be only a record's.
+    n_signs = n_clashes + has_title + is_reshaped + _clashes(below[0], columns)
+    return n_signs > 1 or (has_new_kind and is_surely_header(row, below))
 
 
 def _may_be_note(row: Row, columns: list[Column], typical: int) -> bool:

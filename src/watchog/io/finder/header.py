@@ -1,7 +1,9 @@
 """Finding where a table starts, and the one or two rows that name its columns."""
 
+import re
 from collections import Counter
 from itertools import pairwise, takewhile, zip_longest
+from operator import eq
 from typing import NamedTuple
 
 from watchog.io.finder.kinds import (
@@ -19,6 +21,14 @@ from watchog.io.finder.kinds import (
 from watchog.io.sampling import Row
 
 _LONGEST_PREAMBLE = 100
+# The kind of cell that a name promises, by its last word.
+_PROMISES = re.compile(
+    r"""(?:.*[\W_]|.*[a-z](?=[A-Z]))?(?i:
+    (?P<number>age|amount|balance|cost|count|id|price|qty|quantity|salary|score|total|weight|year)
+    |(?P<email>e?mail)|(?P<date>date|dob)|(?P<url>url)
+    |(?P<text>category|city|country|description|gender|name|sex|state|status|title|type))""",
+    re.VERBOSE,
+)
 
 
 class Start(NamedTuple):
@@ -93,6 +103,23 @@ def is_surely_header(row: Row, below: list[Row]) -> bool:
     return n_proofs > n_against or _is_numbering(row, columns)
 
 
+def has_row_names(names: Row, records: list[Row]) -> bool:
+    """Whether a header that is one name short lacks its first, as R's does, and not its last."""
+    columns = profile(records, len(names) + 1)
+    labels = [row[0] for row in records]
+    are_full = all(len(row) == len(columns) and row[-1] for row in records)
+    if not (are_full and len(set(labels)) == len(labels) > 1):
+        return False
+    kinds = [column.kinds.most_common(1)[0][0] if column.kinds else "" for column in columns]
+    promised = [match and match.lastgroup for match in map(_PROMISES.fullmatch, names)]
+    in_place, shifted = (sum(map(eq, promised, each, strict=False)) for each in (kinds, kinds[1:]))
+    if in_place != shifted:
+        return shifted > in_place
+    are_row_numbers = labels == [str(number) for number in range(1, len(labels) + 1)]
+    is_matrix = kinds[0] != NUMBER and 2 * kinds.count(NUMBER) > len(names) and not promised[0]
+    return are_row_numbers or is_matrix
+
+
 def _first_full_row(rows: list[Row]) -> int:
     typical = typical_fill(rows)
     needed = max(min(typical, 2), typical / 2)
@@ -128,6 +155,12 @@ def _outranks(row: Row, notes: list[Row], below: list[Row], after_gap: bool, len
     columns = profile(below, len(row))
     names = _standing_out(row, columns)
     is_a_table = len(notes) > 2 and bool(_standing_out(notes[0], profile(notes[1:], len(notes[0]))))
+    is_grid = len(notes) > 3 and len({*map(n_filled, notes)}) == 1 and n_filled(notes[0]) > 2
+    is_one_name_short = len(notes) == 1 and 1 < n_filled(notes[0]) == len(notes[0]) == filled - 1
+    if is_one_name_short and not (names or after_gap or " " in "".join(notes[0])):
+        return False
+    if is_grid and after_gap and not are_marked and all(map(is_name, notes[0])):
+        return False
     if is_a_table and not are_marked and (not are_odd or len(notes) > sum(map(any, below))):
         return False
     if len(notes) == 1 and n_filled(notes[0]) >= filled and len(notes[0]) == len(row):
@@ -179,7 +212,7 @@ def _are_two_levels(upper: Row, lower: Row, below: list[Row]) -> bool:
     if any(upper[len(lower) :]) or not all(map(is_name, upper + lower)):
         return False
     pairs = list(zip_longest(upper, lower, fillvalue=""))
-    columns = profile(below, len(pairs))
+    columns = profile(list(takewhile(any, below)) or below, len(pairs))
     names = _standing_out(lower, columns)
     if any(
         cell not in names and (column.fits(cell) or cell in column.values)

@@ -7,15 +7,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
-from pathlib import Path
+from typing import TextIO
 
 from watchog.errors import Unreadable
 from watchog.io import limits
-from watchog.io.finder import find_table
+from watchog.io.finder import find_tables
+from watchog.io.finder.kinds import n_filled
 from watchog.io.formats.dialects import Dialect, detect_dialect
-from watchog.io.options import ReadOptions
+from watchog.io.input_file import InputFile, read_lines
 from watchog.io.sampling import Row
-from watchog.io.text import LARGE_FILE_BYTES, open_text, read_lines, spread_blocks
 from watchog.table import Table
 
 _DIALECT_CHARACTERS = 1_000_000
@@ -25,21 +25,38 @@ _TEXT_FORMULA = re.compile(r'^="([^"]*)"$')
 _EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[\r\n]')
 
 
-def read_delimited(path: Path, name: str, encoding: str, options: ReadOptions) -> Table:
+def read_delimited(file: InputFile) -> Iterator[Table]:
+    with file.open_text() as text:
+        dialect, rows = _open_rows(text, file.options.delimiter)
+        if not file.is_large:
+            yield from map(_unwrap_text_formulas, find_tables(file.id, rows, file.options))
+            return
+        head = list(islice(rows, _HEAD_ROWS + (file.options.header_row or 0)))
+    for table in find_tables(file.id, chain(head, _spread_rows(file, dialect, head)), file.options):
+        yield replace(_unwrap_text_formulas(table), sampled=True, source_rows=None)
+
+
+def is_delimited(file: InputFile) -> bool:
+    """Whether text is plainly a table, unlike prose or code: most rows have the same few cells."""
+    with file.open_text() as text:
+        try:
+            rows = list(islice(filter(any, _open_rows(text, file.options.delimiter)[1]), 100))
+        except Unreadable:
+            return False
+    width, count = (Counter(map(len, rows)).most_common(1) or [(0, 0)])[0]
+    n_full = sum(len(row) == width and n_filled(row) > 1 for row in rows)
+    return count >= max(2, 0.7 * len(rows)) and 2 * n_full > count
+
+
+def _open_rows(text: TextIO, delimiter: str | None) -> tuple[Dialect, Iterator[Row]]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
-    with open_text(path, encoding) as file:
-        start = file.read(_DIALECT_CHARACTERS).removeprefix("\ufeff")
-        hint = _EXCEL_HINT.match(start)
-        dialect = detect_dialect(start, options.delimiter or (hint[1] if hint else None))
-        file.seek(0)
-        lines = read_lines(file)
-        first = next(lines, "").removeprefix("\ufeff")
-        rows = _parse_file(chain(["\n" if hint else first], lines), dialect)
-        if path.stat().st_size <= LARGE_FILE_BYTES or not options.sample_rows:
-            return _unwrap_text_formulas(find_table(name, rows, options))
-        head = list(islice(rows, _HEAD_ROWS + (options.header_row or 0)))
-    table = find_table(name, chain(head, _spread_rows(path, encoding, dialect, head)), options)
-    return replace(_unwrap_text_formulas(table), sampled=True, source_rows=None)
+    start = text.read(_DIALECT_CHARACTERS).removeprefix("\ufeff")
+    hint = _EXCEL_HINT.match(start)
+    dialect = detect_dialect(start, delimiter or (hint[1] if hint else None))
+    text.seek(0)
+    lines = read_lines(text)
+    first = next(lines, "").removeprefix("\ufeff")
+    return dialect, _parse_file(chain(["\n" if hint else first], lines), dialect)
 
 
 def _unwrap_text_formulas(table: Table) -> Table:
@@ -81,10 +98,10 @@ def _parse_file(lines: Iterable[str], dialect: Dialect) -> Iterator[Row]:
         raise Unreadable(f"a quote in row {number} is never closed")
 
 
-def _spread_rows(path: Path, encoding: str, dialect: Dialect, head: list[Row]) -> Iterator[Row]:
+def _spread_rows(file: InputFile, dialect: Dialect, head: list[Row]) -> Iterator[Row]:
     width = Counter(map(len, head)).most_common(1)[0][0]
     line_length = sum(len(row) + sum(map(len, row)) for row in head) // len(head)
-    for block in spread_blocks(path, encoding, line_length):
+    for block in file.spread_blocks(line_length):
         try:
             rows = list(_parse(io.StringIO(block, newline=""), dialect))
         except csv.Error:

@@ -7,9 +7,10 @@ import numpy as np
 
 from watchog.errors import UsageError
 from watchog.io import limits
+from watchog.io.nested import values_table
 from watchog.io.options import ReadOptions
-from watchog.io.sampling import extra_positions, is_sparse, spread
-from watchog.io.values import cell_text, column_text
+from watchog.io.sampling import is_sparse, sparse_share, spread
+from watchog.io.values import cell_text
 from watchog.table import Table
 
 
@@ -18,13 +19,16 @@ def read_frame(native: Any, name: str, options: ReadOptions) -> Table:
     limits.check(len(frame.columns), limits.COLUMNS, "columns")
     n_rows, size = len(frame), options.sample_rows
     if not 0 < size < n_rows:
-        return Table(name, _text(frame), headers)
+        return values_table(Table(name, [], headers), _values(frame), size)
     positions = spread(n_rows, size)
-    columns = _text(frame[positions])
-    sparse = [index for index, cells in enumerate(columns) if is_sparse(cells)]
-    if extra := extra_positions(sparse, lambda index: _filled_rows(frame[:, index]), size):
-        columns = _text(frame[sorted(extra.union(positions))])
-    return Table(name, columns, headers, sampled=True, source_rows=n_rows)
+    columns = _values(frame[positions])
+    sparse = [index for index, values in enumerate(columns) if is_sparse(map(cell_text, values))]
+    for index in sparse:
+        filled = _filled_rows(frame[:, index])
+        positions += [int(filled[i]) for i in spread(len(filled), sparse_share(len(sparse), size))]
+    if len(positions) > size:
+        columns = _values(frame[sorted(set(positions))])
+    return values_table(Table(name, [], headers, sampled=True, source_rows=n_rows), columns, size)
 
 
 def _wrap(native: Any) -> tuple[nw.DataFrame[Any], list[str] | None]:
@@ -62,13 +66,16 @@ def _label_text(label: object) -> str:
     return " ".join(filter(None, map(cell_text, levels)))
 
 
-def _text(frame: nw.DataFrame[Any]) -> list[list[str]]:
+def _values(frame: nw.DataFrame[Any]) -> list[list[Any]]:
     if frame.implementation.is_pandas_like():
         # Converting the frame at once is several times as fast as a column at a time.
         native = frame.to_native()
         cells = native.to_numpy(dtype=object, copy=True)
         cells[native.isna().to_numpy(dtype=bool)] = None
         columns, types = cells.T.tolist(), list(native.dtypes)
+    elif frame.implementation.is_pyarrow():
+        columns = [column.to_pylist(maps_as_pydicts="lossy") for column in frame.to_native()]
+        types = frame.schema.dtypes()
     else:
         columns = list(frame.to_dict(as_series=False).values())
         types = frame.schema.dtypes()
@@ -76,7 +83,7 @@ def _text(frame: nw.DataFrame[Any]) -> list[list[str]]:
         if str(type_).lower().startswith("float32"):
             # 0.1, not 0.10000000149.
             columns[index] = [value and float(str(np.float32(value))) for value in columns[index]]
-    return list(map(column_text, columns))
+    return list(columns)
 
 
 def _filled_rows(column: nw.Series[Any]) -> Any:

@@ -4,16 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
-from pathlib import Path
 from typing import NamedTuple
 
 from lxml import etree
 
-from watchog.errors import OnError, Unreadable, reporting
+from watchog.errors import OnError, Unreadable, Unsupported, reporting
 from watchog.io import limits
 from watchog.io.finder import count_of, find_table
+from watchog.io.input_file import InputFile
 from watchog.io.options import ReadOptions
-from watchog.io.text import open_text
 from watchog.table import Context, Table
 
 type Element = etree._Element
@@ -101,23 +100,21 @@ def visible_content(element: Element) -> tuple[str, tuple[str, ...]]:
     return " ".join("".join(parts).split()), tuple(hrefs)
 
 
-def read_html(
-    path: Path, name: str, encoding: str, options: ReadOptions, on_error: OnError
-) -> Iterator[Table]:
+def read_html(file: InputFile, on_error: OnError) -> Iterator[Table]:
     """The tables of a page, but for those that only lay out other tables."""
-    limits.check(path.stat().st_size, limits.DOCUMENT_BYTES, "bytes in a page")
-    with open_text(path, encoding) as file:
-        page = parse_page(file.read())
+    limits.check(file.size, limits.DOCUMENT_BYTES, "bytes in a page")
+    with file.open_text() as text:
+        page = parse_page(text.read())
     elements = list(filter(_holds_data, page.iter("table")))
     if not elements:
-        raise Unreadable("it has no <table> with text in it")
+        raise Unsupported("it has no <table> with text in it")
     title = " ".join(page.findtext("head/title", "").split())
     for number, element in enumerate(elements, start=1):
-        table_id = f"{name}#{number}" if len(elements) > 1 else name
+        table_id = f"{file.id}#{number}" if len(elements) > 1 else file.id
         with reporting(table_id, on_error):
             caption = element.find("caption")
             caption_text = "" if caption is None else visible_content(caption)[0]
-            table = _grid_table(table_id, table_grid(element), options)
+            table = _grid_table(table_id, table_grid(element), file.options)
             yield replace(table, context=Context(page_title=title, caption=caption_text))
 
 

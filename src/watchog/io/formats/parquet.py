@@ -1,46 +1,113 @@
 """Parquet files."""
 
 import glob
+import io
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
 from itertools import accumulate
-from pathlib import Path
+from typing import Any
 
 import duckdb
 
-from watchog.errors import Unreadable, first_line
+from watchog.errors import Unreadable
 from watchog.io import limits
-from watchog.io.formats.duck import SETTINGS, quote, sample_relation
-from watchog.io.options import ReadOptions
-from watchog.io.sampling import spread
+from watchog.io.formats.duck import Relation, connect, quote, shared_cursor
+from watchog.io.input_file import InputFile, RangeReader, stem_of
+from watchog.io.sampling import ENOUGH_VALUES, spread
 from watchog.table import Table
 
 _DECODED_BYTES = 250 * limits.MB
 _FEWEST_GROUPS = 8
+_FETCHED_BYTES = 24 * limits.MB
+_PAGE_BYTES = limits.MB
+_SPARK_SCHEMA = "org.apache.spark.sql.parquet.row.metadata"
 
 
-def read_parquet(path: Path, name: str, options: ReadOptions) -> Table:
-    file = quote(glob.escape(str(path.resolve())), "'")
+def read_parquet(file: InputFile) -> Table:
     try:
-        with duckdb.connect(config=SETTINGS) as connection:
-            connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-            groups = connection.execute(
-                f"SELECT row_group_num_rows FROM parquet_metadata({file}) WHERE column_id = 0"
-            ).fetchall()
-            sizes = [size for (size,) in groups]
-            positions = _positions(sizes, path.stat().st_size, options.sample_rows)
-            relation = f"read_parquet({file}, hive_partitioning = false)"
-            return sample_relation(
-                connection, name, relation, "file_row_number", sum(sizes), positions
-            )
+        with _opened(file) as (connection, path):
+            return _read(file, connection, quote(path, "'"))
+    except duckdb.OutOfMemoryException as error:
+        raise Unreadable("there is not enough memory for it") from error
     except (duckdb.Error, UnicodeError) as error:
-        raise Unreadable(f"it is a damaged Parquet file ({first_line(error)})") from error
+        # DuckDB's own message may quote a cell.
+        raise Unreadable("it is a damaged Parquet file") from error
 
 
-def _positions(group_sizes: list[int], n_bytes: int, size: int) -> list[int]:
+def spark_comments(schema: str | bytes) -> dict[str, str]:
+    """Each column's comment, in a schema as Spark and Delta Lake write it."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        fields = json.loads(schema)["fields"]
+        return {field["name"]: str(field["metadata"].get("comment", "")) for field in fields}
+    return {}
+
+
+def _read(file: InputFile, connection: duckdb.DuckDBPyConnection, path: str) -> Table:
+    groups = connection.execute(
+        f"SELECT row_group_num_rows FROM parquet_metadata({path}) WHERE column_id = 0"
+    ).fetchall()
+    schemas = connection.execute(
+        f"SELECT value FROM parquet_kv_metadata({path}) WHERE key = '{_SPARK_SCHEMA}'"
+    ).fetchall()
+    starts, size = [0, *accumulate(n_rows for (n_rows,) in groups)], file.options.sample_rows
+    sql = f"read_parquet({path}, hive_partitioning = false)"
+    relation = Relation(connection, sql, "file_row_number")
+    comments = spark_comments(schemas[0][0]) if schemas else {}
+    described = [comments.get(header, "") for header in relation.headers]
+    table = Table(
+        file.id, [], name=stem_of(file.id), comments=described if any(described) else None
+    )
+    if not (file.is_costly and file.is_large and size < starts[-1]):
+        return relation.sample(table, starts[-1], _positions(starts, file.size, size))
+    # A group's first rows cost a page of each column, and any others the pages before them too.
+    cost = min(file.size // len(groups), 2 * _PAGE_BYTES * len(relation.headers))
+    chosen = spread(len(groups), min(max(_FETCHED_BYTES // cost, 2), _FEWEST_GROUPS))
+    share, rows = max(-(-size // len(chosen)), ENOUGH_VALUES), dict[int, list[Any]]()
+    for group in chosen:
+        rows |= relation.fetch(f"n >= {starts[group]} AND n < {starts[group + 1]} LIMIT {share}")
+    relation.add_lone_values(rows)
+    return relation.fill(replace(table, sampled=True, source_rows=starts[-1]), rows, size)
+
+
+def _positions(starts: list[int], n_bytes: int, size: int) -> list[int]:
     """Rows to read. One row costs its whole group, so in a large file they come from a few."""
-    starts = [0, *accumulate(group_sizes)]
-    n_groups = max(_FEWEST_GROUPS, len(group_sizes) * _DECODED_BYTES // n_bytes)
-    if n_groups >= len(group_sizes) or not 0 < size < starts[-1]:
+    n_groups = len(starts) - 1
+    n_chosen = max(_FEWEST_GROUPS, n_groups * _DECODED_BYTES // n_bytes)
+    if n_chosen >= n_groups or not 0 < size < starts[-1]:
         return spread(starts[-1], size)
-    groups = spread(len(group_sizes), min(n_groups, size))
+    groups = spread(n_groups, min(n_chosen, size))
     share = -(-size // len(groups))
-    return [starts[group] + row for group in groups for row in spread(group_sizes[group], share)]
+    return [starts[g] + row for g in groups for row in spread(starts[g + 1] - starts[g], share)]
+
+
+@contextmanager
+def _opened(file: InputFile) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
+    """A connection, and the path by which it knows the file."""
+    if not (file.filesystem and file.is_large):
+        with file.on_disk() as path, shared_cursor() as cursor:
+            yield cursor, glob.escape(os.path.abspath(path))
+        return
+    from fsspec import AbstractFileSystem
+
+    class OneFile(AbstractFileSystem):  # type: ignore[misc]
+        """DuckDB would download an extension to reach a store, and reads far ahead."""
+
+        protocol, cachable = "ranges", False
+
+        def info(self, path: str, **_: Any) -> dict[str, Any]:
+            return {"name": path, "size": file.size, "type": "file"}
+
+        def modified(self, path: str) -> datetime:
+            return datetime.fromtimestamp(0, UTC)
+
+        def _open(self, path: str, *_: Any, **__: Any) -> io.BufferedReader:
+            return io.BufferedReader(RangeReader(file), 65_536)
+
+    # With one thread, a query that has its rows reads no further.
+    with connect().execute("SET threads = 1; SET parquet_metadata_cache = true") as connection:
+        connection.register_filesystem(OneFile())
+        yield connection, "ranges://file"

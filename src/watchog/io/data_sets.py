@@ -1,0 +1,181 @@
+"""A folder that is one table: a Delta or Iceberg table, or the parts that Hive and Spark write.
+
+A resolver asks `data_set_kind` of each folder that it lists, and gives any that is one to
+`read_data_set`, in place of the files below it.
+"""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+from urllib.parse import unquote
+
+from watchog.errors import OnError, Unsupported, reader_from, reporting
+from watchog.io.files import BINARY_SUFFIXES, TEXT_SUFFIXES, read_input
+from watchog.io.input_file import InputFile, stem_of, suffix_of
+from watchog.io.options import ReadOptions
+from watchog.io.sampling import ENOUGH_VALUES, choose_parts, concatenate
+from watchog.table import Table
+
+if TYPE_CHECKING:
+    from fsspec import AbstractFileSystem
+
+type Kind = Literal["delta", "iceberg", "parts"]
+
+# As Spark, Hadoop, Hive, Dask, pyarrow and DuckDB name the files of one table.
+_PART = re.compile(r"(part(-[mr])?-\d+|part\.\d+\.|\d{6}_\d+($|[._])|data_\d+\.parquet)")
+_PARTITION = re.compile(r"([^=]+)=(.*)")
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_SERIAL = re.compile(r"((^|[-_ ])([^-_ ]*\d|[a-f]{8}-)|\.).*", re.DOTALL)
+
+
+def data_set_kind(names: Iterable[str], names_in: Callable[[str], Iterable[str]]) -> Kind | None:
+    """Which kind of data set a folder is, if any.
+
+    `names` is what the folder holds, each subfolder's name ending in a slash. `names_in` gives
+    the same for one of those subfolders, and is called only for `metadata/`.
+    """
+    names = set(names)
+    if "_delta_log/" in names:
+        return "delta"
+    if "metadata/" in names and any(".metadata.json" in name for name in names_in("metadata/")):
+        return "iceberg"
+    visible = [name for name in names if _is_data(name)]
+    if folders := [name for name in visible if name.endswith("/")]:
+        return "parts" if all(map(_PARTITION.fullmatch, folders)) else None
+    return "parts" if visible and all(map(_PART.match, visible)) else None
+
+
+def read_data_set(
+    kind: str,
+    folder: str,
+    options: ReadOptions,
+    *,
+    name: str | None = None,
+    on_error: OnError = None,
+    filesystem: AbstractFileSystem | None = None,
+    sizes: Mapping[str, int] | None = None,
+) -> Iterator[Table]:
+    """A data set's table. Parts with unlike names, such as `orders` and `users`, are a table each.
+
+    `sizes` has the size of each file below the folder, by its path from there, with slashes.
+    Give it where the folder is already listed.
+    """
+    name, folder = name or folder, folder.rstrip("/") or folder
+    with reporting(name, on_error):
+        if kind == "parts":
+            sizes = _listing(folder, filesystem) if sizes is None else sizes
+            yield from _read_parts(folder, name, sizes, options, filesystem, on_error)
+            return
+        with reader_from("lake"):
+            from watchog.io.formats import snapshots
+
+            read = snapshots.read_delta if kind == "delta" else snapshots.read_iceberg
+            table = read(folder, name, options.sample_rows, filesystem)
+        yield replace(table, name=stem_of(name))
+
+
+def _is_data(name: str) -> bool:
+    """Engines pass over checksums, markers and unfinished work by this rule."""
+    return not name.startswith(".") and ("=" in name or not name.startswith("_"))
+
+
+def _listing(folder: str, filesystem: AbstractFileSystem | None) -> dict[str, int]:
+    if filesystem:
+        start, found = len(filesystem._strip_protocol(folder)), filesystem.find(folder, detail=True)
+        return {path[start + 1 :]: facts["size"] for path, facts in found.items()}
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    paths = (
+        os.path.join(parent, name)
+        for parent, _, names in os.walk(folder, onerror=fail, followlinks=True)
+        for name in names
+    )
+    return {p[len(folder) + 1 :].replace(os.sep, "/"): os.path.getsize(p) for p in paths}
+
+
+def _read_parts(
+    folder: str,
+    name: str,
+    sizes: Mapping[str, int],
+    options: ReadOptions,
+    filesystem: AbstractFileSystem | None,
+    on_error: OnError,
+) -> Iterator[Table]:
+    def read(path: str, options: ReadOptions) -> Iterator[Table]:
+        with reporting(prefix + path, on_error):
+            location, size = f"{folder}/{path}", sizes[path]
+            file = InputFile(location, options, prefix + path, filesystem, size=size, is_part=True)
+            yield from read_input(file, on_error, discovered=True)
+
+    prefix = f"{name.rstrip('/')}/"
+    families: dict[str, list[str]] = defaultdict(list)
+    for path in sorted(sizes, key=_natural_order):
+        if sizes[path] and all(map(_is_data, path.split("/"))):
+            is_table = suffix_of(path) in ("", *TEXT_SUFFIXES, *BINARY_SUFFIXES)
+            if is_table or _PART.match(path.rpartition("/")[2]):
+                families[_family(path)].append(path)
+            else:
+                yield from read(path, options)
+    if not families:
+        raise Unsupported("it is a data set with no data files")
+    for family, paths in families.items():
+        chosen, size = choose_parts(paths, options.sample_rows), options.sample_rows
+        share = size and max(-(-size // len(chosen)), ENOUGH_VALUES)
+        parts = {}
+        for path in chosen:
+            for table in read(path, replace(options, sample_rows=share)):
+                if table.id == prefix + path:
+                    parts[path] = table
+                else:  # A sheet, a member or a record has an id of its own.
+                    yield table
+        if parts:
+            tables = map(
+                _with_partitions, _with_headers_settled([*parts.values()]), parts, strict=True
+            )
+            table = concatenate(list(tables), size, is_whole=len(parts) == len(paths))
+            is_named = bool(family) and len(families) > 1
+            id_ = f"{name}#{family}" if is_named else name
+            yield replace(table, id=id_, name=family if is_named else stem_of(name))
+
+
+def _natural_order(path: str) -> str:
+    """So that `day=10` follows `day=9`, and the last part is the latest."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), path)
+
+
+def _family(path: str) -> str:
+    """The words of a file's name that come before any serial number."""
+    words = _SERIAL.sub("", path.rpartition("/")[2])
+    return "" if words in ("part", "part-m", "part-r", "data") else words
+
+
+def _with_headers_settled(parts: list[Table]) -> list[Table]:
+    """A first row that is in doubt is a header if another part starts with it too."""
+    counts = Counter(tuple(part.headers or ()) for part in parts)
+
+    def settled(part: Table) -> Table:
+        is_record = part.header_in_doubt and counts[tuple(part.headers or ())] == 1
+        return part.with_headers_as_data() if is_record else replace(part, header_in_doubt=False)
+
+    return list(map(settled, parts)) if len(parts) > 1 else parts
+
+
+def _with_partitions(table: Table, path: str) -> Table:
+    """The table with a column for each `key=value` folder on its path."""
+    folders = filter(None, map(_PARTITION.fullmatch, path.split("/")[:-1]))
+    values = {unquote(key): unquote(value) for key, value in (each.groups() for each in folders)}
+    values = {key: value for key, value in values.items() if key not in (table.headers or ())}
+    n_rows, blank = min(map(len, table.columns), default=0), [""] * len(values)
+    cells = [[value.replace(_HIVE_NULL, "")] * n_rows for value in values.values()]
+    return replace(
+        table,
+        columns=table.columns + cells,
+        headers=(table.headers or [""] * len(table.columns)) + list(values),
+        declared_types=table.declared_types and table.declared_types + blank,
+        comments=table.comments and table.comments + blank,
+    )

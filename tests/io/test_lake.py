@@ -1,0 +1,293 @@
+"""What a data lake holds, each file written by its format's own library."""
+
+import datetime
+import gzip
+import io
+import json
+import os
+import sys
+import tarfile
+import zipfile
+from compression import zstd
+
+import duckdb
+import fastavro
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from fsspec.implementations.local import LocalFileSystem
+from pyarrow import feather, orc
+
+from watchog.errors import NotRead, WatchogError
+from watchog.io import ReadOptions, input_file, limits, read_file
+from watchog.io.data_sets import data_set_kind, read_data_set
+from watchog.io.formats import json_files
+
+ORDERS = [
+    {
+        "id": "1",
+        "customer": {"address": {"zip": "01234"}},
+        "items": [{"sku": "A-1"}, {"sku": "B-2"}],
+    },
+    {"id": "2", "customer": None, "items": [{"sku": "C-3"}]},
+]
+FLAT = {
+    "id": ["1", "2"],
+    "customer.address.zip": ["01234", ""],
+    "items[].sku": ["A-1", "C-3", "B-2"],
+}
+CSV = b"name,age\nAda,36\nAlan,41\n"
+
+
+def by_header(table):
+    return dict(zip(table.headers, table.columns, strict=True))
+
+
+def write_avro(data, path, codec="snappy"):
+    def record(name, **fields):
+        listed = [
+            {"name": key, "type": type_, "doc": f"The {key}"} for key, type_ in fields.items()
+        ]
+        return {"type": "record", "name": name, "fields": listed}
+
+    customer = ["null", record("Customer", address=record("Address", zip="string"))]
+    items = {"type": "array", "items": record("Item", sku="string")}
+    with open(path, "wb") as file:
+        schema = record("Order", id="string", customer=customer, items=items)
+        fastavro.writer(file, schema, data.to_pylist(), codec)
+
+
+def write_stream(data, path):
+    with pa.ipc.new_stream(path, data.schema) as writer:
+        writer.write(data)
+
+
+WRITERS = [pq.write_table, feather.write_feather, orc.write_table, write_stream, write_avro]
+any_format = pytest.mark.parametrize("write", WRITERS)
+
+
+@any_format
+def test_nested_fields_are_dotted_columns(tmp_path, write):
+    write(pa.Table.from_pylist(ORDERS), path := str(tmp_path / "orders.bin"))
+    [table] = read_file(path)
+    assert (table.name, table.n_rows, by_header(table)) == ("orders", 2, FLAT)
+    assert set(table.declared_types) in ({"VARCHAR"}, {"string"})
+
+
+@any_format
+def test_a_long_file_is_sampled_and_a_cut_one_refused(tmp_path, write):
+    rows = [{"id": str(n), "customer": None, "items": []} for n in range(20_000)]
+    write(pa.Table.from_pylist(rows + ORDERS), str(path := tmp_path / "orders"))
+    [table] = read_file(path)
+    assert (table.n_rows, len(table.columns[0]) < 300) == (20_002, True)
+    assert "01234" in by_header(table)["customer.address.zip"]
+    path.write_bytes(path.read_bytes()[:-30])
+    with pytest.raises(WatchogError, match=r"damaged|neither"):
+        list(read_file(path))
+
+
+def test_comments_and_maps(tmp_path):
+    write_avro(pa.Table.from_pylist(ORDERS), tmp_path / "a")
+    assert next(read_file(tmp_path / "a")).comments == ["The id", "The zip", "The sku"]
+    maps = pa.array([{"colour": "red", "a@b.org": "x"}], pa.map_(pa.string(), pa.string()))
+    spark = {"fields": [{"name": "n", "metadata": {"comment": "A count"}}]}
+    notes = {"org.apache.spark.sql.parquet.row.metadata": json.dumps(spark)}
+    pq.write_table(pa.table({"n": [1], "tags": maps}, metadata=notes), tmp_path / "b")
+    [table] = read_file(tmp_path / "b")
+    assert table.headers == ["n", "tags.colour", "tags[].key", "tags[].value"]
+    assert table.comments == ["A count", "", "", ""]
+
+
+def test_json_gives_the_same_columns(read):
+    assert by_header(read(json.dumps(ORDERS))) == FLAT
+
+
+@pytest.mark.parametrize("wrap", [lambda rows: rows, lambda rows: {"data": {"orders": rows}}])
+def test_a_large_document_is_streamed(read, monkeypatch, wrap):
+    text = json.dumps(wrap([{"id": n, "price": n + 0.5} for n in range(3000)] + ORDERS))
+    whole = read(text)
+    monkeypatch.setattr(json_files, "_STREAMED_BYTES", 1)
+    monkeypatch.setattr(json_files, "_parse", None)
+    assert (read(text), whole.n_rows) == (whole, 3002)
+
+
+def test_the_fields_beside_a_document_s_rows_are_read(tmp_path):
+    order = {"buyer": {"email": "ada@example.org"}, "items": [{"sku": "A-1"}]}
+    (tmp_path / "a").write_text(json.dumps(order))
+    assert [table.headers for table in read_file(tmp_path / "a")] == [["sku"], ["buyer.email"]]
+
+
+def test_xml(read):
+    table = read("""<?xml version="1.0"?><shop xmlns="urn:shop"><made>2020</made><orders>
+        <order id="1"><customer><address><zip>01234</zip></address></customer>
+            <items><sku>A-1</sku></items><items><sku>B-2</sku></items></order>
+        <!-- no customer --><order id="2"><items><sku>C-3</sku></items></order>
+        </orders></shop>""")
+    assert (by_header(table), table.skipped) == (FLAT, ["1 field beside the rows"])
+    assert by_header(read("<a><name>Ada</name></a>")) == {"name": ["Ada"]}
+
+
+def test_xml_reads_no_other_file(tmp_path, read):
+    (tmp_path / "other").write_text("private")
+    with pytest.raises(WatchogError, match="not valid XML"):
+        read(f'<?xml version="1.0"?><!DOCTYPE a [<!ENTITY e SYSTEM "{tmp_path}/other">]><a>&e;</a>')
+
+
+def zipped(members):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def tarred(members):
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode="w:gz") as archive:
+        for name, content in members.items():
+            (info := tarfile.TarInfo(name)).size = len(content)
+            archive.addfile(info, io.BytesIO(content))
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("pack", [zipped, tarred])
+def test_archives(tmp_path, pack):
+    members = {
+        "../in/people.csv.zst": zstd.compress(CSV),
+        "notes.md": b"# Notes\nNothing, really.\n",
+        "empty.csv": b"",
+        "more.zip": zipped({"staff.csv.bak": CSV}),
+    }
+    (tmp_path / "a").write_bytes(pack(members))
+    errors = []
+    tables = list(read_file(tmp_path / "a", name="a", on_error=errors.append))
+    assert [(table.id, table.name, table.headers) for table in tables] == [
+        ("a#../in/people.csv.zst", "people", ["name", "age"]),
+        ("a#more.zip#staff.csv.bak", "staff", ["name", "age"]),
+    ]
+    assert [type(error) for error in errors] == [NotRead, WatchogError]
+    assert (errors[0].source, errors[0].reason) == ("a#notes.md", "it is text that is no table")
+
+
+def test_the_members_of_an_archive_share_its_limits(read, monkeypatch):
+    monkeypatch.setattr(limits, "DOCUMENT_BYTES", 1_000_000)
+    with pytest.raises(WatchogError, match="500 times its compressed size"):
+        read(zipped({"a.zip": zipped({"b.csv": bytes(5_000_000)})}))
+    content = CSV
+    for _ in range(6):
+        content = gzip.compress(content)
+    with pytest.raises(WatchogError, match="5 levels"):
+        read(content)
+
+
+def test_content_decides_under_another_suffix(tmp_path, read):
+    log = read('{"user": "ada"}\n{"user": "alan"}\nTraceback: oh\n', "app.log")
+    assert by_header(log) == {"user": ["ada", "alan", ""], "text": ["", "", "Traceback: oh"]}
+    assert read(CSV, "people.parquet").headers == ["name", "age"]
+    with pytest.raises(WatchogError, match=r"named \.parquet, but is text"):
+        read("not data", "fake.parquet")
+    for source in json.__file__, pytest.__file__:
+        with pytest.raises(NotRead, match="no table"):
+            list(read_file(source, discovered=True))
+
+
+def test_a_missing_reader_names_its_extra(read, monkeypatch):
+    monkeypatch.setitem(sys.modules, "fastavro", None)
+    monkeypatch.delitem(sys.modules, "watchog.io.formats.avro", raising=False)
+    with pytest.raises(NotRead, match=r"pip install '\.\[lake\]'"):
+        read(b"Obj\x01\x04")
+
+
+class Store(LocalFileSystem):
+    """Counts the bytes that are fetched."""
+
+    cachable, n_bytes = False, 0
+
+    def cat_file(self, *arguments, **options):
+        content = super().cat_file(*arguments, **options)
+        self.n_bytes += len(content)
+        return content
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_a_large_remote_file_is_read_by_ranges(tmp_path, suffix):
+    rows = "SELECT i, md5(i::text) AS hash, CASE WHEN i > 1950000 THEN 'x' END AS late"
+    path, options = tmp_path / f"a.{suffix}", "(ROW_GROUP_SIZE 50000)" * (suffix == "parquet")
+    duckdb.connect().execute(f"COPY ({rows} FROM range(2000000) t(i)) TO '{path}' {options}")
+    [table] = read_file(path, filesystem=(store := Store()))
+    assert 0 < store.n_bytes < 0.3 * path.stat().st_size
+    assert {int(cell) // 500_000 for cell in table.columns[0] if cell} == {0, 1, 2, 3}
+    assert table.columns[2].count("x") >= 32
+    path.unlink()
+
+
+@any_format
+def test_any_format_is_read_from_a_store(tmp_path, monkeypatch, write):
+    monkeypatch.setattr(input_file, "_HELD_BYTES", 0)
+    write(pa.Table.from_pylist(ORDERS), path := str(tmp_path / "orders"))
+    assert by_header(*read_file(path, filesystem=Store())) == FLAT
+
+
+def data_set(folder, **options):
+    def names(path):
+        return [entry.name + "/" * entry.is_dir() for entry in os.scandir(path)]
+
+    kind = data_set_kind(names(folder), lambda name: names(folder / name))
+    return kind and list(read_data_set(kind, str(folder), ReadOptions(), **options))
+
+
+@pytest.mark.parametrize("filesystem", [None, Store()])
+def test_partitions_are_one_table(tmp_path, filesystem):
+    early = pa.table({"n": range(300), "day": [n % 100 for n in range(300)], "land": ["a/b"] * 300})
+    late = pa.table({"n": [1], "email": ["a@b.org"], "day": [100], "land": ["a/b"]})
+    for data in early, late:
+        pq.write_to_dataset(data, tmp_path / "sales", ["land", "day"])
+    (tmp_path / "sales" / "_SUCCESS").touch()
+    [table] = data_set(tmp_path / "sales", filesystem=filesystem)
+    columns = by_header(table)
+    assert (table.id, table.name, table.n_rows) == (str(tmp_path / "sales"), "sales", None)
+    assert (set(columns), set(columns["land"])) == ({"n", "day", "land", "email"}, {"a/b"})
+    assert ("a@b.org" in columns["email"], 30 < len(set(columns["day"])) < 40) == (True, True)
+
+
+def test_unlike_files_in_partitions_are_not_mixed(tmp_path):
+    for name in "y=1/users.csv", "y=2/users.csv", "y=1/orders_1.csv", "y=2/orders_2.csv":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(CSV)
+    found = [(table.name, table.n_rows, table.headers) for table in data_set(tmp_path)]
+    assert found == [("orders", 4, ["name", "age", "y"]), ("users", 4, ["name", "age", "y"])]
+    assert data_set(tmp_path / "y=1") is None
+
+
+def test_the_first_rows_of_headerless_parts_are_data(tmp_path):
+    (tmp_path / "part-00000.csv").write_text("Ada,London\nAlan,Leeds\n")
+    (tmp_path / "part-00001.csv").write_text("Grace,York\nBo,Rome\n")
+    [table] = data_set(tmp_path)
+    assert (table.headers, table.columns[0]) == (None, ["Ada", "Alan", "Grace", "Bo"])
+
+
+PEOPLE = pa.table({"name": ["Ada", "Gone", "Alan"], "born": [datetime.date(1990, 1, 2)] * 3})
+
+
+@pytest.mark.parametrize("settings", [None, {"delta.enableDeletionVectors": "true"}])
+def test_delta_gives_its_current_snapshot(tmp_path, settings):
+    from deltalake import DeltaTable, write_deltalake
+
+    write_deltalake(tmp_path, PEOPLE, partition_by=["born"], configuration=settings)
+    DeltaTable(tmp_path).delete("name = 'Gone'")
+    DeltaTable(tmp_path).alter.set_column_metadata("name", {"comment": "In full"})
+    [table] = data_set(tmp_path)
+    assert by_header(table) == {"name": ["Ada", "Alan"], "born": ["1990-01-02"] * 2}
+    assert (table.declared_types, table.comments) == (["VARCHAR", "DATE"], ["In full", ""])
+
+
+def test_iceberg_gives_its_current_snapshot_after_a_move(tmp_path):
+    from pyiceberg.catalog.memory import InMemoryCatalog
+
+    catalog = InMemoryCatalog("lake", warehouse=tmp_path.as_uri())
+    catalog.create_namespace("shop")
+    written = catalog.create_table("shop.people", PEOPLE.schema)
+    written.append(PEOPLE)
+    written.delete("name = 'Gone'")
+    written.update_schema().rename_column("name", "who").commit()
+    catalog.close()
+    [table] = data_set((tmp_path / "shop" / "people").rename(tmp_path / "moved"))
+    assert by_header(table) == {"who": ["Ada", "Alan"], "born": ["1990-01-02"] * 2}
