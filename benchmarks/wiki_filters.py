@@ -13,9 +13,7 @@ import cyclopts
 from benchmarks.wiki_scoring import Data
 from watchog.table import PAGE
 from watchog.wiki import LabelOptions
-from watchog.wiki.graph import open_graph
 from watchog.wiki.label import judged_candidates
-from watchog.wiki.label.distant import Consultation
 from watchog.wiki.label.filters import (
     CLASSIFIERS,
     WORDS_READ,
@@ -62,9 +60,8 @@ def main(*, data: Path, word_vectors: Path | None = None, write: bool = False) -
     """With --write, the shipped filter is fitted again."""
     wikipedia = Data(data / "wikipedia")
     rules, verdicts = load_rules(), read_verdicts([DATA / "verdicts.jsonl"])
-    with open_graph(*wikipedia.graph, rules) as graph:
-        consultation = Consultation(graph, wikipedia.split()[1])
-        judged = judged_candidates(consultation, Matcher(rules.queries), verdicts)
+    with wikipedia.joined(wikipedia.split()[1]) as joined:
+        judged = judged_candidates(joined, Matcher(rules.queries), verdicts)
     literal = [ok for c, ok in judged if c.relation.label in rules.literal_relations]
     print(f"Dates and numbers, unfiltered: {sum(literal)} of {len(literal)} judged right")
     entities = [pair for pair in judged if pair[0].relation.label not in rules.literal_relations]

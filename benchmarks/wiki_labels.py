@@ -10,26 +10,24 @@ import cyclopts
 from benchmarks.wiki_scoring import Data, score
 from watchog.table import Relation
 from watchog.wiki import LabelOptions, extract_tables, label_tables
-from watchog.wiki.graph import open_graph
-from watchog.wiki.label.distant import Consultation, Profile
-from watchog.wiki.rules import load_rules
+from watchog.wiki.label.distant import Profile
 
 
 def most_covering(profile: Profile) -> list[Relation]:
     """The paper's baseline (Table 3): for each pair, the relation that covers the most rows."""
-    support = profile.findings.support
+    support = profile.support
     ranked = sorted(support, key=lambda relation: (support[relation].rows, relation))
     return list({frozenset(relation[:2]): relation for relation in ranked}.values())
 
 
 def score_labels(data: Data) -> None:
     reference, (tables, _) = data.reference(), data.split()
-    with open_graph(*data.graph, load_rules()) as graph:
-        profiles = list(Consultation(graph, tables).profiles())
+    with data.joined(tables) as joined:
+        profiles = list(joined.profiles())
     labelled = list(label_tables(tables, *data.graph))
     unfiltered = list(label_tables(tables, *data.graph, LabelOptions(filter="none")))
     results = {
-        "plain distant supervision": [(p.table.id, p.findings.support) for p in profiles],
+        "plain distant supervision": [(p.table.id, p.support) for p in profiles],
         "graph-only baseline": [(p.table.id, most_covering(p)) for p in profiles],
         "graph and queries, no filter": [(t.id, t.relations) for t in unfiltered],
         "queries alone, no filter": [

@@ -1,12 +1,17 @@
 """The Wikipedia benchmark's files, and scoring against its reference."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from watchog.table import Relation, Table
-from watchog.wiki.streams import read_whole
+from watchog.wiki import RunOptions
+from watchog.wiki.database import scratch_database
+from watchog.wiki.dumps import read_whole
+from watchog.wiki.label.distant import DistantSupervision
+from watchog.wiki.rules import load_rules
 
 SYMMETRIC = {"person-spouse"}
 
@@ -22,6 +27,11 @@ class Data:
     @property
     def graph(self) -> tuple[Path, Path]:
         return self.folder / "triples.tsv.gz", self.folder / "entity-types.tsv.gz"
+
+    @contextmanager
+    def joined(self, tables: list[Table]) -> Iterator[DistantSupervision]:
+        with scratch_database() as database:
+            yield DistantSupervision(tables, *self.graph, load_rules(), database, RunOptions())
 
     def reference(self) -> dict[str, dict]:
         lines = (self.folder / "reference.jsonl").read_text(encoding="utf-8").splitlines()

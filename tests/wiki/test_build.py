@@ -1,10 +1,14 @@
+import bz2
+import gzip
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from watchog.io import read_tables, write_records
 from watchog.table import Context
-from watchog.wiki import extract_facts
+from watchog.wiki import RunOptions, build_corpus, dumps, extract_facts, workers
+from watchog.wiki.corpus import SPLITS
 
 
 @pytest.fixture
@@ -60,3 +64,101 @@ def test_a_model_trained_on_the_corpus_needs_no_graph(wiki, source, graph, films
     train(tmp_path / "labelled.jsonl", tmp_path / "model", start="none", epochs=4)
     facts = extract_facts(films.without_headers(), model=tmp_path / "model")
     assert ("Ridley Scott", "director-film", "Alien (film)") in [fact[:3] for fact in facts]
+
+
+def test_a_small_dump_gives_a_corpus_with_empty_splits(wiki, films_file, graph, tmp_path):
+    out = tmp_path / "corpus"
+    assert wiki("build", films_file, "--graph", graph, "--out", out) == 0
+    sizes = [
+        len(gzip.decompress((out / f"{x}.jsonl.gz").read_bytes()).splitlines()) for x in SPLITS
+    ]
+    assert sorted(sizes) == [0, 0, 1]
+    assert "Ridley Scott" in (out / "triples.tsv").read_text()
+
+
+@pytest.mark.parametrize("flags", [[], ["--overwrite"]])
+def test_build_never_replaces_a_model_that_it_did_not_train(
+    wiki, source, graph, tmp_path, flags, monkeypatch
+):
+    out = tmp_path / "corpus"
+
+    def train(labelled, model):
+        model.mkdir(exist_ok=True)
+        (model / "model.json").write_text("the build's")
+
+    monkeypatch.setattr("watchog.wiki.corpus._train", train)
+    command = ["build", source, "--graph", graph, "--out", out]
+    assert wiki(*command) == 0
+    train(None, out / "model")
+    assert wiki(*command, "--train", *flags) == 2
+    (out / "model/model.json").unlink()
+    assert wiki(*command, "--train") == 0
+    assert wiki(*command, "--train", "--threshold", "0.5", "--overwrite") == 0
+    (out / "model/model.json").write_text("trained again by the user")
+    assert wiki(*command, "--train", *flags) == 2
+    assert (out / "model/model.json").read_text() == "trained again by the user"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "tables films.jsonl --out films.jsonl",
+        "label films.jsonl --graph graph.tsv --out films.jsonl",
+        "label films.jsonl --graph graph.tsv --out graph.tsv",
+        "label films.jsonl --graph graph.tsv --verdicts README.md --out README.md",
+        "triples films.jsonl --graph triples.tsv --out triples.tsv",
+        "sample films.jsonl --verdicts README.md --out README.md",
+        "build films.jsonl --graph triples.tsv --out .",
+        "build films.jsonl --graph graph.tsv --out .",
+    ],
+)
+def test_overwrite_spares_inputs_and_users_files(
+    wiki, films_file, graph, tmp_path, command, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    graph.copy("triples.tsv")
+    (tmp_path / "README.md").touch()
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert wiki(*command.split(), "--overwrite") == 2
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("pack", [bytes, lambda content: bz2.compress(content, 1)])
+def test_a_build_that_was_stopped_reads_only_the_parts_left(
+    source, graph, tmp_path, monkeypatch, pack
+):
+    source.write_bytes(pack(source.read_bytes() * 8))
+    monkeypatch.setattr(dumps, "PART_BYTES", 500)
+    parse, read = workers._parse, []
+
+    def stopping(task):
+        read.append(task[0])
+        if len(read) == 2:
+            raise KeyboardInterrupt
+        return parse(task)
+
+    build = partial(build_corpus, source, graph=graph, run=RunOptions(workers=1))
+    build(tmp_path / "whole")
+    monkeypatch.setattr(workers, "_parse", stopping)
+    with pytest.raises(KeyboardInterrupt):
+        build(tmp_path / "resumed")
+    build(tmp_path / "resumed")
+    assert (read.count(read[0]), read.count(read[1])) == (1, 2)
+    whole, resumed = ((tmp_path / x / "triples.tsv").read_text() for x in ("whole", "resumed"))
+    assert resumed == whole
+
+
+@pytest.mark.parametrize("run", [{"workers": 2}, {"engine": "ray", "workers": 1}])
+def test_the_corpus_is_the_same_wherever_it_is_built(source, graph, tmp_path, monkeypatch, run):
+    if "engine" in run:
+        pytest.importorskip("ray")
+        monkeypatch.delenv("RAY_ADDRESS", raising=False)
+    source.write_bytes(b"".join(map(bz2.compress, source.read_bytes().splitlines(True))))
+    build_corpus(source, tmp_path / "alone", graph, run=RunOptions(workers=1))
+    monkeypatch.setattr(dumps, "PART_BYTES", 20_000)
+    if "engine" not in run:
+        monkeypatch.setattr("watchog.wiki.database.BATCH_CELLS", 200)
+    build_corpus(source, tmp_path / "shared", graph, run=RunOptions(**run))
+    for name, read in ("labelled.jsonl.gz", gzip.decompress), ("triples.tsv", bytes):
+        alone, shared = (read((tmp_path / x / name).read_bytes()) for x in ("alone", "shared"))
+        assert shared == alone

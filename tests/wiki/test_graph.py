@@ -3,13 +3,19 @@ import json
 
 import pytest
 
-from watchog.errors import UsageError, WatchogError
-from watchog.wiki.graph import open_graph
+from watchog.errors import WatchogError
+from watchog.wiki import RunOptions
+from watchog.wiki.database import scratch_database
+from watchog.wiki.graph import load_graph
 from watchog.wiki.rules import load_rules
+from watchog.wiki.titles import Site
 
 
-def facts_of(path, on_error=None):
-    with open_graph(path, (), load_rules(), on_error) as graph:
+def facts_of(path, on_error=None, site="enwiki"):
+    with scratch_database() as database:
+        graph = load_graph(
+            path, (), load_rules(), Site(site), database, run=RunOptions(), on_error=on_error
+        )
         return set(graph.facts())
 
 
@@ -18,6 +24,8 @@ def ntriples(path, text):
         "r:": "http://dbpedia.org/resource/",
         "o:": "http://dbpedia.org/ontology/",
         "f:": "http://rdf.freebase.com/ns/",
+        "w:": "http://www.wikidata.org/entity/",
+        "p:": "http://www.wikidata.org/prop/direct/",
         "a:": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
     }
     lines = [
@@ -61,7 +69,9 @@ def test_freebase_relations_pass_through_their_middle_node(tmp_path):
         f:m.9 f:people.marriage.spouse f:m.3
         f:m.1 f:people.person.place_of_birth f:m.untitled
     """
-    assert facts_of(ntriples(tmp_path / "freebase.nt", text)) == {
+    dump = tmp_path / "freebase-rdf-latest.gz"
+    dump.write_bytes(gzip.compress(ntriples(dump, text).read_bytes()))
+    assert facts_of(dump) == {
         ("Renée Roux", "actor-film", "Dust (film)"),
         ("Renée Roux", "person-spouse", "Sam Stone"),
         ("Sam Stone", "person-spouse", "Renée Roux"),
@@ -107,5 +117,51 @@ def test_bad_lines_and_a_cut_are_named_and_the_rest_is_kept(tmp_path):
 def test_without_a_handler_a_bad_line_raises(tmp_path):
     with pytest.raises(WatchogError, match="line 1: not a valid N-Triples line"):
         facts_of(ntriples(tmp_path / "graph.nt", 'r:A o:spouse "open'))
-    with pytest.raises(UsageError, match="Cannot tell the format"):
-        facts_of(tmp_path / "graph.rdf")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("<?xml version='1.0'?>\n<rdf:RDF>", "none of TSV"), ("@prefix wd: <http://a/> .", "Turtle")],
+)
+def test_another_format_is_named(tmp_path, content, cause):
+    (tmp_path / "graph.nt").write_text(content)
+    with pytest.raises(WatchogError, match=cause):
+        facts_of(tmp_path / "graph.nt")
+
+
+TRUTHY = """
+    w:Q1 p:P31 w:Q11424
+    w:Q1 p:P57 w:Q2
+    w:Q1 p:P18 w:Q9
+    w:Q1 p:P577 "1995-01-01T00:00:00Z"^^<http://www.w3.org/2001/XMLSchema#dateTime>
+    w:Q2 p:P569 "1943-02-05T00:00:00Z"^^<http://www.w3.org/2001/XMLSchema#dateTime>
+"""
+
+
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_the_truthy_dump_takes_its_titles_from_the_sitelinks_table(tmp_path, gap, caplog):
+    truthy = ntriples(tmp_path / "latest-truthy.nt", TRUTHY)
+    assert facts_of(truthy) == set()
+    assert "wb_items_per_site" in caplog.text
+    rows = ["(7,1,'enwiki','Dust')", "(8,1,'dewiki','Staub')"]
+    rows += [r"(9,2,'enwiki','Al O\'Fry')", "(10,2,'dewiki','Al Frei')"]
+    sql = f"-- MariaDB dump\nINSERT INTO `wb_items_per_site` VALUES {gap}{f',{gap}'.join(rows)};\n"
+    (tmp_path / "sitelinks.sql.gz").write_bytes(gzip.compress(sql.encode()))
+    assert facts_of(tmp_path) == {
+        ("Al O'Fry", "director-film", "Dust"),
+        ("Dust", "film-release_year", "1995"),
+        ("Al O'Fry", "person-birth_date", "1943-02-05"),
+    }
+    assert ("Al Frei", "director-film", "Staub") in facts_of(tmp_path, site="dewiki")
+
+
+def test_the_full_rdf_dump_and_dbpedias_chapters_name_their_own_titles(tmp_path):
+    text = f"""{TRUTHY.strip()}
+        <https://de.wikipedia.org/wiki/Staub_(Film)> <http://schema.org/about> w:Q1
+        <https://de.wikipedia.org/wiki/J%C3%BCrgen> <http://schema.org/about> w:Q2
+        <https://en.wikipedia.org/wiki/George> <http://schema.org/about> w:Q2
+        <http://de.dbpedia.org/resource/Jürgen> o:birthPlace <http://de.dbpedia.org/resource/Köln>
+    """
+    facts = facts_of(ntriples(tmp_path / "all.nt", text), site="dewiki")
+    assert ("Jürgen", "director-film", "Staub (Film)") in facts
+    assert ("Jürgen", "person-place_of_birth", "Köln") in facts

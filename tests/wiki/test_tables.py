@@ -1,17 +1,20 @@
 import bz2
+import gzip
+import io
 import json
 import re
+import tarfile
 from xml.sax.saxutils import escape
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from watchog.errors import WatchogError
 from watchog.io.formats.html import parse_page
 from watchog.wiki import extract_tables, read_release
 from watchog.wiki.extract.page import page_tables
 from watchog.wiki.extract.wikitext import Renderer
+from watchog.wiki.titles import Site
 
 ARTICLE = """{{Infobox person|name=Ada
 
@@ -53,8 +56,8 @@ def dump(*pages):
 
 
 def tables_of(wikitext, on_error=None):
-    html = Renderer(on_error).page(wikitext, "a page")
-    return list(page_tables(parse_page(html), "Page", "a file", on_error))
+    html = Renderer(Site()).page(wikitext)
+    return list(page_tables(parse_page(html), "Page", Site(), "a file", on_error))
 
 
 def test_a_dump_gives_grids_links_and_context(tmp_path, wiki, json_lines):
@@ -129,9 +132,93 @@ def test_a_malformed_page_and_a_cut_cost_only_themselves(tmp_path, wiki, json_li
     assert "cut short" in errors
 
 
-def test_many_unclosed_brackets_are_refused():
-    with pytest.raises(WatchogError, match="unclosed brackets"):
-        tables_of("{|\n|" + "{{a|" * 5000 + "\n|}")
+def test_unclosed_brackets_cost_only_themselves():
+    [table] = tables_of("{|class=wikitable\n!A\n|-\n|" + "{{ [[" * 5000 + "x\n|-\n|[[B]]\n|}")
+    assert (table.columns, table.links) == ([["x", "B"]], [[[], ["B"]]])
+
+
+def test_a_squad_made_of_templates_is_a_table(tmp_path):
+    squad = """{{Fs start}}
+{{Fs player|no=1|nat=WAL|pos=GK|name=[[Jo Roux (footballer)|Jo Roux]]}}
+{{Fs mid}}
+{{fs player|no=9|nat=Peru|pos=FW|name=Al Fry}}
+{{Fs end}}"""
+    (tmp_path / "dump").write_bytes(dump(page("Delft FC", squad)))
+    [table] = extract_tables(tmp_path / "dump")
+    assert table.headers == ["No.", "Pos.", "Nation", "Player"]
+    assert table.columns == [["1", "9"], ["GK", "FW"], ["Wales", "Peru"], ["Jo Roux", "Al Fry"]]
+
+
+def test_a_folder_of_parts_is_read_in_order_whatever_their_names(tmp_path, caplog):
+    for number in (1, 2, 10):
+        name = f"enwiki-20261201-pages-articles-multistream{number}.xml-p1p41242.bz2"
+        (tmp_path / name).write_bytes(bz2.compress(dump(page(f"P{number}", ARTICLE))))
+    (tmp_path / "multistream-index1.txt-p1p41242.bz2").write_bytes(bz2.compress(b"617:10:P1\n"))
+    assert [table.id for table in extract_tables(tmp_path)] == ["P1_0", "P2_0", "P10_0"]
+    assert "multistream-index1" in caplog.text
+    assert len(list(extract_tables(tmp_path.iterdir()))) == 3
+
+
+@pytest.mark.parametrize("content", [None, b"name,city\n", dump(page("A", "Only prose."))])
+def test_no_input_is_an_error_and_replaces_nothing(tmp_path, wiki, content):
+    (tmp_path / "in").mkdir()
+    if content:
+        (tmp_path / "in/dump.xml").write_bytes(content)
+    (tmp_path / "out").write_text("mine")
+    assert wiki("tables", tmp_path / "in", "--out", tmp_path / "out", "--overwrite") == 1
+    assert (tmp_path / "out").read_text() == "mine"
+
+
+def test_a_url_is_refused_without_its_password(tmp_path, wiki, capsys):
+    for url in ("https://me:hunter2@example.org/dump.xml", "postgresql://me:hunter2@db/wiki"):
+        assert wiki("tables", url, "--out", tmp_path / "out") == 2
+        assert wiki("build", url, "--graph", url, "--out", tmp_path / "out") == 2
+    errors = capsys.readouterr().err
+    assert "download it first" in errors
+    assert "hunter2" not in errors
+    assert not any(tmp_path.iterdir())
+
+
+GERMAN = """{| class="wikitable"
+! Titel !! Regie !! Land
+|-
+| [[Datei:A.jpg|20px|Plakat]] [[Bild:B.png]] [[Staub]] [[Kategorie:Film]]
+| [[Al Frei]] [[Hilfe:Namen|?]] [[:ko:Frei|ko]]
+| {{DEU}}
+|}"""
+
+
+def test_another_language_has_its_own_namespaces_and_sitelinks(tmp_path, wiki, json_lines, caplog):
+    names = {6: "Datei", 12: "Hilfe", 14: "Kategorie"}
+    namespaces = "".join(f'<namespace key="{key}">{x}</namespace>' for key, x in names.items())
+    siteinfo = f"<siteinfo><dbname>dewiki</dbname><namespaces>{namespaces}</namespaces></siteinfo>"
+    (tmp_path / "de").write_bytes(
+        dump(page("Filme", GERMAN)).replace(b"<siteinfo/>", siteinfo.encode())
+    )
+    assert wiki("tables", tmp_path / "de", "--out", tmp_path / "de.jsonl") == 0
+    [table] = json_lines(tmp_path / "de.jsonl")
+    assert (table["id"], table["columns"][0]) == ("dewiki:Filme_0", ["Staub"])
+    assert table["links"] == [[["Staub"]], [["Al Frei"]], [["Deutschland"]]]
+
+    def claim(number):
+        return [{"mainsnak": {"datavalue": {"value": {"numeric-id": number}}}}]
+
+    entities = [
+        {
+            "id": "Q1",
+            "claims": {"P31": claim(11424), "P57": claim(2)},
+            "sitelinks": {"dewiki": {"title": "Staub"}},
+        },
+        {"id": "Q2", "sitelinks": {"enwiki": {"title": "Al"}, "dewiki": {"title": "Al Frei"}}},
+    ]
+    (tmp_path / "wikidata").write_text("\n".join(map(json.dumps, entities)))
+    flags = ["--graph", tmp_path / "wikidata", "--filter", "none", "--out", tmp_path / "facts.nt"]
+    assert wiki("triples", tmp_path / "de.jsonl", *flags) == 0
+    assert (tmp_path / "facts.nt").read_text().splitlines()[0] == (
+        "<https://de.wikipedia.org/wiki/Al_Frei> <urn:watchog:relation:director-film> "
+        "<https://de.wikipedia.org/wiki/Staub> ."
+    )
+    assert "queries read English" in caplog.text
 
 
 HTML = """<html><head><title>Lakes - Wikipedia</title></head><body>
@@ -154,6 +241,29 @@ def test_pages_and_article_records_give_the_same_table(tmp_path):
     assert from_page.headers == ["Lake", "Place"]
     assert from_page.links == [[["Lake Geneva"]], [[]]]
     assert from_page.context.page_intro == "Some lakes."
+
+
+def test_an_enterprise_archive_is_streamed_and_a_cut_keeps_what_came_before(tmp_path):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        for part in range(2):
+            names = (f"Lakes {part} {number}" for number in range(100))
+            lines = "\n".join(
+                json.dumps({"name": x, "article_body": {"html": HTML}}) for x in names
+            )
+            member = tarfile.TarInfo(f"enwiki_namespace_0_{part}.ndjson")
+            member.size = len(lines)
+            archive.addfile(member, io.BytesIO(lines.encode()))
+    path = tmp_path / "enwiki-NS0-20250320-ENTERPRISE-HTML.json.tar.gz"
+    path.write_bytes(whole := gzip.compress(packed.getvalue(), 0))
+    tables = list(extract_tables(path))
+    assert len(tables) == 200
+    path.write_bytes(whole[: len(whole) * 3 // 4])
+    errors = []
+    kept = list(extract_tables(path, on_error=errors.append))
+    assert len(kept) > 100
+    assert kept == tables[: len(kept)]
+    assert ["cut short" in str(error) for error in errors] == [True]
 
 
 def test_the_papers_release_is_read(tmp_path):

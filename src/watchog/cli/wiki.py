@@ -1,7 +1,6 @@
 """`watchog wiki`: from Wikipedia's dumps to a relation corpus and its facts."""
 
 import sys
-from collections.abc import Iterable
 from logging import getLogger
 from pathlib import Path
 from typing import Annotated
@@ -10,11 +9,10 @@ from cyclopts import App, Parameter
 
 from watchog import wiki
 from watchog.cli.console import Failures, Overwrite
-from watchog.errors import UsageError, WatchogError
-from watchog.io import write_records
-from watchog.report.grid import Grid, print_grids
-from watchog.wiki.label import verdicts as judging
-from watchog.wiki.streams import read_whole
+from watchog.io import input_files, write_records
+from watchog.output import check_destination
+from watchog.report.grid import print_grids
+from watchog.wiki.dumps import files_in
 
 logger = getLogger(__name__)
 app = App(name="wiki", help="Build a relation corpus from Wikipedia's tables.")
@@ -22,25 +20,28 @@ app = App(name="wiki", help="Build a relation corpus from Wikipedia's tables.")
 Files = Annotated[list[Path], Parameter(consume_multiple=True)]
 MaybeFiles = Annotated[tuple[Path, ...], Parameter(consume_multiple=True)]
 Labelling = Annotated[wiki.LabelOptions | None, Parameter(name="*", group="Labelling")]
+Running = Annotated[wiki.RunOptions | None, Parameter(name="*", group="Running")]
 
 _SHOWN_PROBLEMS = 100
 
 
 @app.command
-def tables(sources: list[Path], /, *, out: Path, overwrite: Overwrite = False) -> int:
+def tables(
+    sources: list[str], /, *, out: Path, run: Running = None, overwrite: Overwrite = False
+) -> int:
     """Extract the tables of Wikipedia's dumps or pages, with their links and context.
 
     Parameters
     ----------
     sources
-        XML dumps, HTML pages, Enterprise article records, or folders of them.
+        XML dumps, Enterprise HTML dumps, HTML pages, or folders of them.
     out
         The JSON Lines file to write.
     """
     problems = Failures(_SHOWN_PROBLEMS)
-    _require_files(sources)
-    count = write_records(wiki.extract_tables(sources, on_error=problems), out, overwrite=overwrite)
-    logger.info("Wrote %d tables to %s.", count, out)
+    check_destination(out, overwrite, files_in(sources))
+    found = wiki.extract_tables(sources, run=run, on_error=problems)
+    logger.info("Wrote %d tables to %s.", write_records(found, out, overwrite=overwrite), out)
     return _status(problems)
 
 
@@ -53,6 +54,7 @@ def label(
     out: Path,
     entity_types: MaybeFiles = (),
     options: Labelling = None,
+    run: Running = None,
     overwrite: Overwrite = False,
 ) -> int:
     """Label the relations in tables, from a knowledge graph and queries.
@@ -62,15 +64,15 @@ def label(
     tables
         Tables, as `wiki tables` writes them.
     graph
-        TSV triples, DBpedia or Freebase N-Triples, or a Wikidata JSON dump.
+        TSV triples, or dumps of Wikidata, DBpedia or Freebase.
     out
         The JSON Lines file to write.
     entity_types
         TSV files of entities and their types, or N-Triples.
     """
     problems = Failures(_SHOWN_PROBLEMS)
-    _require_files([*graph, *entity_types])
-    labelled = wiki.label_tables(tables, graph, entity_types, options, on_error=problems)
+    _check_out(out, overwrite, tables, [*graph, *entity_types], options)
+    labelled = wiki.label_tables(tables, graph, entity_types, options, run=run, on_error=problems)
     logger.info("Wrote %d tables to %s.", write_records(labelled, out, overwrite=overwrite), out)
     return _status(problems)
 
@@ -101,17 +103,19 @@ def sample(
     seed
         Draws another sample.
     """
-    if size < 1:
-        raise UsageError("--size must be at least 1.")
     problems = Failures(_SHOWN_PROBLEMS)
-    judged, source = judging.read_verdicts(verdicts), read_whole(labelled, problems)
     if out:
-        questions = judging.draw_sample(source, size, judged, seed)
-        judging.write_sample(questions, out, overwrite=overwrite)
-        logger.info("Wrote %d annotations to judge to %s.", len(questions), out)
+        _check_out(out, overwrite, labelled, [*verdicts], None)
+        drawn = wiki.draw_sample(
+            labelled, size=size, verdicts=verdicts, seed=seed, on_error=problems
+        )
+        wiki.write_sample(drawn, out, overwrite=overwrite)
+        logger.info("Wrote %d annotations to judge to %s.", len(drawn), out)
     else:
-        header, *rows = judging.statistics_rows(judging.estimate_accuracy(source, judged))
-        print_grids([Grid("Annotations", header, rows, numeric=[2, 3, 4])], sys.stdout)
+        estimates = wiki.estimate_accuracy(labelled, verdicts=verdicts, on_error=problems)
+        from watchog.wiki.label.verdicts import statistics_grid  # It needs the extra.
+
+        print_grids([statistics_grid(estimates)], sys.stdout)
     return _status(problems)
 
 
@@ -125,6 +129,7 @@ def triples(
     entity_types: MaybeFiles = (),
     model: Path | None = None,
     options: Labelling = None,
+    run: Running = None,
     overwrite: Overwrite = False,
 ) -> int:
     """Write the facts that tables hold, row by row.
@@ -143,8 +148,10 @@ def triples(
         Take the relations from this trained extractor.
     """
     problems = Failures(_SHOWN_PROBLEMS)
-    _require_files([*graph, *entity_types])
-    facts = wiki.extract_facts(tables, graph, entity_types, options, model=model, on_error=problems)
+    _check_out(out, overwrite, tables, [*graph, *entity_types, *filter(None, [model])], options)
+    facts = wiki.extract_facts(
+        tables, graph, entity_types, options, model=model, run=run, on_error=problems
+    )
     counts = wiki.write_facts(facts, out, overwrite=overwrite)
     logger.info("Wrote %d new and %d known facts to %s.", counts["new"], counts["known"], out)
     return _status(problems)
@@ -152,7 +159,7 @@ def triples(
 
 @app.command
 def build(
-    sources: list[Path],
+    sources: list[str],
     /,
     *,
     graph: Files,
@@ -160,6 +167,7 @@ def build(
     entity_types: MaybeFiles = (),
     train: bool = False,
     options: Labelling = None,
+    run: Running = None,
     overwrite: bool = False,
 ) -> int:
     """Run every step, from dumps to a corpus. Run it again to resume.
@@ -169,7 +177,7 @@ def build(
     sources
         What `wiki tables` reads, or what it wrote.
     graph
-        TSV triples, DBpedia or Freebase N-Triples, or a Wikidata JSON dump.
+        TSV triples, or dumps of Wikidata, DBpedia or Freebase.
     out
         The folder for the splits, statistics, facts and data card.
     entity_types
@@ -180,7 +188,6 @@ def build(
         Redo the steps whose inputs or options have changed.
     """
     problems = Failures(_SHOWN_PROBLEMS)
-    _require_files([*sources, *graph, *entity_types])
     wiki.build_corpus(
         sources,
         out,
@@ -189,16 +196,17 @@ def build(
         options,
         train=train,
         overwrite=overwrite,
+        run=run,
         on_error=problems,
     )
     return _status(problems)
 
 
-def _require_files(paths: Iterable[Path]) -> None:
-    """Say so now, and not after hours spent on the files before it."""
-    for path in paths:
-        if not path.exists():
-            raise WatchogError(f"Cannot read {path}: No such file or directory.")
+def _check_out(
+    out: Path, overwrite: bool, tables: list[str], files: list[Path], options: Labelling
+) -> None:
+    others = files_in([*files, *(options.files if options else ())])
+    check_destination(out, overwrite, [*input_files(tables), *others])
 
 
 def _status(problems: Failures) -> int:

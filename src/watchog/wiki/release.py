@@ -1,6 +1,5 @@
 """The JSON files that the paper's authors released, as labelled tables."""
 
-import io
 import re
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -9,13 +8,15 @@ from typing import Any
 
 import ijson
 
-from watchog.errors import OnError, Unreadable, first_line
+from watchog.errors import OnError, Unreadable, first_line, reporting
 from watchog.io import limits
+from watchog.io.compression import open_decompressed
 from watchog.io.finder.header import merge_levels
 from watchog.table import PAGE, Context, Relation, Table
+from watchog.wiki.dumps import StrPath
 from watchog.wiki.rules import load_rules
-from watchog.wiki.streams import StrPath, read_stream, report
 from watchog.wiki.titles import normal_title
+from watchog.wiki.workers import report
 
 # The anchor comes first, the reverse of wikitext.
 _LINK = re.compile(r"\[\[([^\[\]|]*)(?:\|([^\[\]]*))?\]\]")
@@ -28,18 +29,19 @@ def read_release(path: StrPath, *, on_error: OnError = None) -> Iterator[Table]:
         for label, spec in load_rules().relations.items()
         for path in spec.paths[:1]
     }
-    for number, record in enumerate(read_stream(Path(path), _records, on_error), start=1):
+    for number, record in enumerate(_records(Path(path), on_error), start=1):
         try:
             yield _table(record, labels)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             report(f"{path}, record {number}: not a table of the release ({error!r:.80})", on_error)
 
 
-def _records(file: io.BufferedIOBase) -> Iterator[Any]:
-    try:
-        yield from ijson.items(file, "data.item", use_float=True)
-    except ijson.JSONError as error:
-        raise Unreadable(f"it is not valid JSON ({first_line(error)})") from error
+def _records(path: Path, on_error: OnError) -> Iterator[Any]:
+    with reporting(str(path), on_error), open_decompressed(path) as file:
+        try:
+            yield from ijson.items(file, "data.item", use_float=True)
+        except ijson.JSONError as error:
+            raise Unreadable(f"it is not valid JSON ({first_line(error)})") from error
 
 
 def _table(record: dict[str, Any], labels: dict[str, str]) -> Table:

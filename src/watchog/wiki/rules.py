@@ -3,13 +3,13 @@
 import re
 import tomllib
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from watchog.errors import UsageError
-from watchog.wiki.streams import StrPath
+from watchog.wiki.dumps import StrPath
 
 DATA = Path(__file__).parent / "data"
 PAGE_SUBJECT = "PAGE"
@@ -66,6 +66,8 @@ class Query(Conditions):
     nearest: str = ""
     object_is: str = ""
     first: bool = False
+    is_built_in: bool = False
+    """The built-in queries read English."""
 
 
 @dataclass(frozen=True)
@@ -88,8 +90,6 @@ def compiled(pattern: str) -> re.Pattern[str]:
 
 
 RULES_VERSION = 1
-
-T = TypeVar("T")
 
 _PATTERNS = {
     *("title", "intro", "section", "header", "cells", "subject", "object", "ticked"),
@@ -123,9 +123,8 @@ def load_rules(paths: Iterable[StrPath] = ()) -> Rules:
             for relation, entries in document.get("queries", {}).items():
                 relations.setdefault(relation, RelationSpec())
                 for name, entry in entries.items():
-                    queries[relation, name] = _build(
-                        Query, name, entry, terms, name=name, relation=relation
-                    )
+                    query = _build(Query, name, entry, terms, name=name, relation=relation)
+                    queries[relation, name] = replace(query, is_built_in=path.parent == DATA)
             rules = Rules(kinds, relations, list(queries.values()))
             _check_names(rules)
         except (OSError, ValueError) as error:

@@ -1,28 +1,35 @@
 """From dumps to a corpus with splits, statistics, facts and a data card, in resumable steps."""
 
+import random
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
+from heapq import nsmallest
 from pathlib import Path
 from string import Template
 
-from watchog.errors import OnError
+from watchog.errors import OnError, WatchogError
 from watchog.io import write_records
+from watchog.model.card import markdown_table
 from watchog.output import replacing
 from watchog.report.plain import for_spreadsheet
 from watchog.table import Table
 from watchog.wiki.corpus.facts import extract_facts, write_facts
-from watchog.wiki.corpus.steps import Steps
-from watchog.wiki.extract import SourceReader, resolve_redirects, source_files
-from watchog.wiki.graph import open_graph
+from watchog.wiki.corpus.steps import Step, Steps
+from watchog.wiki.database import scratch_database
+from watchog.wiki.dumps import Paths, StrPath, as_paths, files_in, read_whole
+from watchog.wiki.extract import read_sources, source_files
+from watchog.wiki.graph import load_graph
 from watchog.wiki.label import label_tables
-from watchog.wiki.label.verdicts import Verdicts, estimate_accuracy, read_verdicts, statistics_rows
-from watchog.wiki.options import LabelOptions
+from watchog.wiki.label.verdicts import estimate_accuracy, read_verdicts, statistics_grid
+from watchog.wiki.options import LabelOptions, RunOptions
 from watchog.wiki.rules import DATA, load_rules
-from watchog.wiki.streams import StrPath, as_paths, read_whole
+from watchog.wiki.titles import Site
 
 SPLITS = ("train", "valid", "test")
+MOST_TRAINING_TABLES = 50_000
+"""Training holds its tables in memory, so it takes a sample of a larger split."""
 
 
 def split_of(table: Table) -> str:
@@ -32,143 +39,156 @@ def split_of(table: Table) -> str:
 
 
 def build_corpus(
-    sources: StrPath | Iterable[StrPath],
+    sources: Paths,
     out: StrPath,
-    graph: StrPath | Iterable[StrPath],
-    entity_types: StrPath | Iterable[StrPath] = (),
+    graph: Paths,
+    entity_types: Paths = (),
     options: LabelOptions | None = None,
     *,
     train: bool = False,
     overwrite: bool = False,
+    run: RunOptions | None = None,
     on_error: OnError = None,
 ) -> None:
-    """Run every step into the folder `out`. Called again, it goes on from where it stopped."""
-    options = options or LabelOptions()
+    """Run every step into the folder `out`. Called again, it goes on from where it stopped.
+
+    `sources` is as for `extract_tables`, and `graph`, `entity_types` and `options` are as for
+    `label_tables`. `train` also trains an extractor, into `out/model`. `overwrite` allows redoing
+    the steps whose inputs or options have changed.
+    """
+    options, run, out = options or LabelOptions(), run or RunOptions(), Path(out)
     options.check()
-    paths, out = source_files(sources), Path(out)
-    graph_paths, type_paths = as_paths(graph), as_paths(entity_types)
-    verdicts, rules = read_verdicts(options.verdicts), load_rules(options.queries)
-    steps, work = Steps(out, overwrite, on_error), out / "work"
+    rules, _ = load_rules(options.queries), read_verdicts(options.verdicts)
+    graph, entity_types = files_in(graph), files_in(entity_types)
+    files = source_files(sources, on_error, without=out)
+    paths = [path for path, _ in files]
 
-    parts = [work / f"tables-{number}.jsonl.gz" for number in range(len(paths))]
-    redirects = [work / f"redirects-{number}.tsv" for number in range(len(paths))]
-    for path, part, aliases in zip(paths, parts, redirects, strict=True):
-        steps.run([part, aliases], partial(_read_source, path, part, aliases), [path])
-
+    work = out / "work"
+    tables, redirects = work / "tables.jsonl.gz", work / "redirects.tsv"
     triples, kinds = work / "graph.tsv", work / "entity-types.tsv"
+    labelled, facts = out / "labelled.jsonl.gz", out / "triples.tsv"
+    splits = {split: out / f"{split}.jsonl.gz" for split in SPLITS}
+
+    def extract(on_error: OnError) -> None:
+        with scratch_database() as database:
+            found = read_sources(files, database, work / "page-parts", run, on_error)
+            write_records(found, tables, overwrite=True)
+            _write_tsv(database.rows("FROM redirects ORDER BY ALL"), redirects)
 
     def merge_graphs(on_error: OnError) -> None:
-        with open_graph(graph_paths + redirects, type_paths, rules, on_error) as merged:
+        with scratch_database() as database:
+            merged = load_graph(
+                [*graph, redirects],
+                entity_types,
+                rules,
+                site(),
+                database,
+                run=run,
+                parts=work / "graph-parts",
+                on_error=on_error,
+            )
             _write_tsv(merged.facts(), triples)
             _write_tsv(merged.kinds(), kinds)
 
-    inputs = [*graph_paths, *type_paths, *redirects]
-    steps.run([triples, kinds], merge_graphs, inputs, (rules.kinds, rules.relations))
-
-    labelled = out / "labelled.jsonl.gz"
+    def site() -> Site:
+        return Site.of_table(next(read_whole(tables, None)).id)
 
     def label(on_error: OnError) -> None:
-        tables = resolve_redirects(read_whole(parts, on_error), _lines(redirects))
-        tables = label_tables(tables, triples, kinds, options, on_error=on_error)
-        write_records(tables, labelled, overwrite=True)
+        found = label_tables(tables, triples, kinds, options, run=run, on_error=on_error)
+        write_records(found, labelled, overwrite=True)
 
-    settings = [*options.queries, *options.verdicts, *filter(None, [options.word_vectors])]
-    steps.run([labelled], label, [*parts, triples, kinds, *as_paths(settings)], options)
-
-    splits = {split: out / f"{split}.jsonl.gz" for split in SPLITS}
-    for split, path in splits.items():
-        steps.run([path], partial(_write_split, labelled, split, path), [labelled])
-
-    def facts(on_error: OnError) -> None:
-        found = extract_facts(labelled, triples, kinds, options, on_error=on_error)
-        write_facts(found, out / "triples.tsv", overwrite=True)
-
-    steps.run([out / "triples.tsv"], facts, [labelled])
+    def find_facts(on_error: OnError) -> None:
+        found = extract_facts(labelled, triples, kinds, options, run=run, on_error=on_error)
+        write_facts(found, facts, overwrite=True)
 
     def card(_: OnError) -> None:
-        files = {"Tables": paths, "Graph": graph_paths, "Entity types": type_paths}
-        write_card(out, splits, files, options, verdicts, steps.n_problems)
+        inputs = {"Tables": paths, "Graph": graph, "Entity types": entity_types}
+        _write_card(out, labelled, inputs, options, steps.n_problems)
 
-    steps.run([out / "README.md", out / "statistics.tsv"], card, splits.values())
+    plan = [
+        Step([tables, redirects], extract, paths),
+        Step(
+            [triples, kinds],
+            merge_graphs,
+            [*graph, *entity_types, redirects],
+            (rules.kinds, rules.relations),
+        ),
+        Step([labelled], label, [tables, triples, kinds, *as_paths(options.files)], options),
+        *(
+            Step([splits[x]], partial(_write_split, labelled, x, splits[x]), [labelled])
+            for x in SPLITS
+        ),
+        Step([facts], find_facts, [labelled]),
+        Step([out / "README.md", out / "statistics.tsv"], card, [*splits.values()]),
+    ]
     if train:
-        steps.run([out / "model"], lambda _: _train(splits, out / "model"), splits.values())
-
-
-def _read_source(path: Path, part: Path, redirects: Path, on_error: OnError) -> None:
-    with (
-        replacing(redirects, overwrite=True) as draft,
-        open(draft, "w", encoding="utf-8", errors="replace") as file,
-    ):
-        write_records(SourceReader(file, on_error).tables([path]), part, overwrite=True)
-
-
-def _lines(paths: list[Path]) -> Iterator[str]:
-    for path in paths:
-        with open(path, encoding="utf-8") as file:
-            yield from file
+        plan.append(Step([out / "model"], lambda _: _train(labelled, out / "model"), [labelled]))
+    steps = Steps(out, overwrite, on_error)
+    for step in plan:
+        steps.check(step, [*paths, *graph, *entity_types, *options.files])
+    for step in plan:
+        steps.run(step)
 
 
 def _write_tsv(rows: Iterable[Iterable[str]], path: Path) -> None:
-    with replacing(path, overwrite=True) as draft, open(draft, "w", encoding="utf-8") as file:
+    with (
+        replacing(path, overwrite=True) as draft,
+        open(draft, "w", encoding="utf-8", errors="replace", newline="") as file,
+    ):
         file.writelines("\t".join(row) + "\n" for row in rows)
 
 
-def _write_split(labelled: Path, split: str, path: Path, on_error: OnError) -> None:
-    tables = (table for table in read_whole(labelled, on_error) if split_of(table) == split)
-    write_records((t for t in tables if t.relations or t.unrelated), path, overwrite=True)
+def _annotated(labelled: Path) -> Iterator[Table]:
+    return (table for table in read_whole(labelled, None) if table.relations or table.unrelated)
 
 
-def _train(splits: dict[str, Path], out: Path) -> None:
+def _write_split(labelled: Path, split: str, path: Path, _: OnError) -> None:
+    """A split of a small corpus may be empty."""
+    tables = (table for table in _annotated(labelled) if split_of(table) == split)
+    write_records(tables, path, overwrite=True)
+
+
+def _train(labelled: Path, out: Path) -> None:
     from watchog import train
 
-    train(splits["train"], out, valid=splits["valid"], overwrite=True)
+    rng = random.Random(0)
+    usable = (table for table in _annotated(labelled) if split_of(table) != "test")
+    sample = nsmallest(MOST_TRAINING_TABLES, usable, key=lambda _: rng.random())
+    tables, valid = ([t for t in sample if split_of(t) == split] for split in SPLITS[:2])
+    if not any(table.relations for table in tables):
+        raise WatchogError("The corpus is made, but its training split has no relation to learn.")
+    train(tables, out, valid=valid if any(t.relations for t in valid) else None, overwrite=True)
 
 
-def write_card(
+def _write_card(
     folder: Path,
-    splits: dict[str, Path],
+    labelled: Path,
     sources: dict[str, list[Path]],
     options: LabelOptions,
-    verdicts: Verdicts,
     n_problems: int,
 ) -> None:
-    counts = {split: Counter[str]() for split in splits}
+    counts = {split: Counter[str]() for split in SPLITS}
+    headers = ["Tables", "With a relation", "Annotations", "Unrelated pairs"]
 
     def counted() -> Iterator[Table]:
-        for split, path in splits.items():
-            for table in read_whole(path, None):
-                counts[split].update(
-                    tables=1,
-                    related=bool(table.relations),
-                    annotations=len(table.relations),
-                    unrelated=len(table.unrelated),
-                )
-                yield table
+        for table in _annotated(labelled):
+            sizes = 1, bool(table.relations), len(table.relations), len(table.unrelated)
+            counts[split_of(table)].update(dict(zip(headers, sizes, strict=True)))
+            yield table
 
-    statistics = statistics_rows(estimate_accuracy(counted(), verdicts))
-    sizes = [["Split", "Tables", "With a relation", "Annotations", "Unrelated pairs"]] + [
-        [split, *(f"{count[name]:,}" for name in ("tables", "related", "annotations", "unrelated"))]
-        for split, count in counts.items()
-    ]
+    statistics = statistics_grid(estimate_accuracy(counted(), verdicts=options.verdicts))
+    rows = [statistics.headers, *statistics.rows]
+    sizes = [[split, *(f"{count[name]:,d}" for name in headers)] for split, count in counts.items()]
     inputs = [[role, path.name] for role, paths in sources.items() for path in paths]
     card = Template((DATA / "card.md").read_text(encoding="utf-8")).substitute(
-        sizes=_markdown(sizes),
-        statistics=_markdown(statistics),
-        sources=_markdown([["Input", "File"], *inputs]),
+        sizes=markdown_table([["Split", *headers], *sizes]),
+        statistics=markdown_table(rows),
+        sources=markdown_table([["Input", "File"], *inputs]),
         filter=options.filter,
         threshold=options.threshold,
-        verdicts=f"{len(verdicts):,}",
+        verdicts=f"{len(read_verdicts(options.verdicts)):,}",
         problems=f"{n_problems:,}",
     )
-    lines = ["\t".join(map(for_spreadsheet, row)) + "\n" for row in statistics]
-    for name, text in ("statistics.tsv", "".join(lines)), ("README.md", card):
-        with replacing(folder / name, overwrite=True) as draft:
-            draft.write_text(text, encoding="utf-8", errors="replace")
-
-
-def _markdown(rows: list[list[str]]) -> str:
-    def line(cells: Iterable[str]) -> str:
-        plain = ("".join(f"\\{c}" if c in "\\|<[`*" else c for c in cell) for cell in cells)
-        return "| " + " | ".join(plain) + " |"
-
-    return "\n".join(map(line, [rows[0], ["---"] * len(rows[0]), *rows[1:]]))
+    _write_tsv((map(for_spreadsheet, row) for row in rows), folder / "statistics.tsv")
+    with replacing(folder / "README.md", overwrite=True) as draft:
+        draft.write_text(card, encoding="utf-8", errors="replace")

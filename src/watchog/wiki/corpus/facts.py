@@ -5,8 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from hashlib import sha256
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -14,20 +15,20 @@ from urllib.parse import quote
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from watchog.errors import OnError, UsageError
-from watchog.model.annotator import Annotator
+from watchog.io import Source
 from watchog.output import replacing
 from watchog.report.plain import for_spreadsheet
 from watchog.table import PAGE, Relation, Table, is_missing
-from watchog.wiki.graph import open_graph
-from watchog.wiki.label import Labeller
-from watchog.wiki.label.distant import Consultation, Profile, is_tick
+from watchog.wiki.database import scratch_database
+from watchog.wiki.dumps import Paths, StrPath, read_whole
+from watchog.wiki.label import Labeller, label_all
+from watchog.wiki.label.distant import DistantSupervision, Profile, is_tick
 from watchog.wiki.label.filters import WORD
 from watchog.wiki.label.queries import datatype, parse_literal
 from watchog.wiki.label.verdicts import read_verdicts, with_evidence
-from watchog.wiki.options import LabelOptions
+from watchog.wiki.options import LabelOptions, RunOptions
 from watchog.wiki.rules import Kind, RelationSpec, Rules, compiled, load_rules
-from watchog.wiki.streams import StrPath, format_suffix, read_whole
-from watchog.wiki.titles import article_url, normal_title
+from watchog.wiki.titles import Site, normal_title
 
 ARTICLE, TEXT = "article", "text"
 LONGEST_NAME = 100
@@ -40,6 +41,8 @@ _PLACEHOLDER = re.compile(
 
 
 class Fact(NamedTuple):
+    """What one row of a table says."""
+
     subject: str
     relation: str
     object: str
@@ -55,45 +58,44 @@ class Fact(NamedTuple):
 
 
 def extract_facts(
-    tables: object,
-    graph: StrPath | Iterable[StrPath] = (),
-    entity_types: StrPath | Iterable[StrPath] = (),
+    tables: Source,
+    graph: Paths = (),
+    entity_types: Paths = (),
     options: LabelOptions | None = None,
     *,
     model: StrPath | None = None,
+    run: RunOptions | None = None,
     on_error: OnError = None,
 ) -> Iterator[Fact]:
     """The facts of each table's relations, and of its columns of dates and numbers.
 
     The relations are `model`'s where one is given, else the table's own. A table that has never
-    been labelled is labelled here.
+    been labelled is labelled here. The other arguments are as for `label_tables`.
     """
-    options = replace(options or LabelOptions(), literals=True)
+    options, run = replace(options or LabelOptions(), literals=True), run or RunOptions()
     options.check()
     verdicts, rules = read_verdicts(options.verdicts), load_rules(options.queries)
     source = read_whole(tables, on_error)
     if model is not None:
-        source = with_predictions(source, model)
-    with open_graph(graph, entity_types, rules, on_error) as opened:
-        consultation = Consultation(opened, source)
-        labeller = Labeller(consultation, options, verdicts)
-        labelled = (
-            _completed(profile, labeller, keep_own=model is not None)
-            for profile in consultation.profiles()
+        source = _with_predictions(source, model)
+    with scratch_database() as database:
+        joined = DistantSupervision(source, graph, entity_types, rules, database, run, on_error)
+        complete = partial(_completed, Labeller(joined, options, verdicts), model is not None)
+        columns = {"n": "INT", "r": "INT"} | dict.fromkeys(
+            ["relation", "side", "name", "form"], "TEXT"
         )
-        columns = {"n": "INT", "r": "INT"}
-        columns |= dict.fromkeys(["relation", "side", "name", "form"], "TEXT")
-        opened.database.spool(labelled, "ends", lambda table: _ends(table, rules), **columns)
-        for table, rows in opened.database.unspool("ends", _FACTS):
-            evidence = [entry for _, entry in with_evidence(table)]
+        labelled = label_all(joined, complete, run)
+        spool = database.spool(labelled, "ends", partial(_ends, rules), **columns)
+        for table, rows in chain.from_iterable(spool.batches(_FACTS)):
+            given = [evidence.get("confidence") for _, evidence in with_evidence(table)]
+            confidences = [float(x) if isinstance(x, int | float) else None for x in given]
             for n, r, subject, relation, object_, status, subject_form, object_form in rows:
-                confidence = evidence[n].get("confidence")
                 yield Fact(
                     subject=subject,
                     relation=relation,
                     object=object_,
                     status=status,
-                    confidence=float(confidence) if isinstance(confidence, int | float) else None,
+                    confidence=confidences[n],
                     subject_form=subject_form,
                     object_form=object_form,
                     page=table.context.page_title,
@@ -102,7 +104,7 @@ def extract_facts(
                 )
 
 
-def _completed(profile: Profile, labeller: Labeller, keep_own: bool) -> Table:
+def _completed(labeller: Labeller, keep_own: bool, profile: Profile) -> Table:
     own, fresh = profile.table, labeller.label(profile)
     if not (keep_own or own.relations or own.unrelated):
         return fresh
@@ -112,7 +114,7 @@ def _completed(profile: Profile, labeller: Labeller, keep_own: bool) -> Table:
     return replace(own, relations=list(merged), evidence=list(merged.values()))
 
 
-def _ends(table: Table, rules: Rules) -> Iterator[tuple[str, ...]]:
+def _ends(rules: Rules, table: Table) -> Iterator[str]:
     """For each relation and row, the names at either end."""
     for n, (relation, evidence) in enumerate(with_evidence(table)):
         label = " ".join(relation.label.split())
@@ -126,7 +128,9 @@ def _ends(table: Table, rules: Rules) -> Iterator[tuple[str, ...]]:
                 names = _literal(table.columns[column][r], spec.value)
             else:
                 names = _entities(table, column, r, rules.kinds.get(kind, Kind()))
-            yield from ((str(n), str(r), label, side, *name) for name in names if name[0])
+            yield from (
+                f"{n}\t{r}\t{label}\t{side}\t{name}\t{form}" for name, form in names if name
+            )
 
 
 def _rows(table: Table, relation: Relation, evidence: dict[str, Any]) -> Iterable[int]:
@@ -198,8 +202,10 @@ ORDER BY ALL
 """
 
 
-def with_predictions(tables: Iterable[Table], model: StrPath) -> Iterator[Table]:
-    annotator = Annotator.load(model)
+def _with_predictions(tables: Iterable[Table], model: StrPath) -> Iterator[Table]:
+    from watchog.model.annotator import Annotator
+
+    annotator = Annotator.load(Path(model))
     if "relations" not in annotator.tasks:
         raise UsageError(f"The model {model} was not trained on relations.")
     return (
@@ -225,12 +231,12 @@ _OWN = "urn:watchog:"
 def write_facts(facts: Iterable[Fact], path: StrPath, *, overwrite: bool = False) -> Counter[str]:
     """Write a `.tsv` or `.nt` file, and count its facts by status."""
     path, counts = Path(path), Counter[str]()
-    suffix = format_suffix(path)
-    if suffix not in (".tsv", ".nt") or path.suffix == ".bz2":
+    suffix = Path(path.name.removesuffix(".gz")).suffix.lower()
+    if suffix not in (".tsv", ".nt"):
         raise UsageError(f"Cannot tell the format for {path}: name it .tsv or .nt, or add .gz.")
     opener = gzip.open if path.suffix == ".gz" else open
     with (
-        replacing(path, overwrite=overwrite) as draft,
+        replacing(path, overwrite=overwrite, private=True) as draft,
         opener(draft, "wt", encoding="utf-8", errors="replace", newline="") as file,
     ):
         if suffix == ".tsv":
@@ -251,6 +257,7 @@ def _tsv_field(value: object) -> str:
 
 def _rdf(fact: Fact, number: int) -> Iterator[Triple]:
     """The fact, then a reified statement that says where it came from."""
+    article_url = Site.of_table(fact.table).article_url
     ends: list[NamedNode | BlankNode] = []
     for name, form in (fact.subject, fact.subject_form), (fact.object, fact.object_form):
         if form == ARTICLE:

@@ -1,176 +1,107 @@
 """Tables out of Wikipedia's dumps and pages, with their links' redirects resolved."""
 
-import io
 import json
 import re
-import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from html import unescape
 from logging import getLogger
 from pathlib import Path
-from typing import NamedTuple, TextIO
 
 from lxml import etree
 
-from watchog.errors import OnError, Unreadable, UsageError, first_line, reporting
-from watchog.io import limits
-from watchog.io.formats.html import parse_page
-from watchog.io.formats.records import from_record
+from watchog.errors import OnError, Unreadable, WatchogError, first_line, reporting
+from watchog.io.formats.html import Element, parse_page
+from watchog.io.formats.records import from_record, parse_records, to_record
 from watchog.table import Table
+from watchog.wiki.database import Database, scratch_database
+from watchog.wiki.dumps import LINE_END, PAGE_END, Paths, as_paths, files_in, is_tar, read_head
 from watchog.wiki.extract.page import page_tables
-from watchog.wiki.extract.wikitext import Renderer
-from watchog.wiki.graph.database import scratch_database
-from watchog.wiki.graph.statements import REDIRECT
-from watchog.wiki.streams import (
-    StrPath,
-    as_paths,
-    format_suffix,
-    numbered_lines,
-    read_stream,
-    report,
-)
-from watchog.wiki.titles import normal_title
+from watchog.wiki.extract.wikitext import TABLE_SIGNS, Renderer
+from watchog.wiki.options import RunOptions
+from watchog.wiki.titles import Site, normal_title
+from watchog.wiki.workers import Parsed, Parser, read_dumps
 
 logger = getLogger(__name__)
 
 
 def extract_tables(
-    sources: StrPath | Iterable[StrPath], *, on_error: OnError = None
+    sources: Paths, *, run: RunOptions | None = None, on_error: OnError = None
 ) -> Iterator[Table]:
-    """The tables of XML dumps, HTML pages and files of article records, in order.
+    """The tables of XML dumps, HTML pages and Enterprise dumps, or of folders of them, in order.
 
     A link may come long before its redirect, so the first table comes once all is read.
+    A bad file, page or line raises `WatchogError`, unless `on_error` is given: then the error is
+    passed to it, and the rest is kept.
     """
-    paths = source_files(sources)
-    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as redirects:
-
-        def noted_redirects() -> Iterator[str]:
-            redirects.seek(0)
-            yield from redirects
-
-        tables = SourceReader(redirects, on_error).tables(paths)
-        yield from resolve_redirects(tables, noted_redirects())
-
-
-def resolve_redirects(tables: Iterable[Table], redirects: Iterable[str]) -> Iterator[Table]:
-    """`redirects` are the lines that a `SourceReader` wrote. They are read after the tables."""
+    files = source_files(sources, on_error)
     with scratch_database() as database:
-        database.spool(tables, "links", _distinct_links, title="TEXT")
-        rows = (line.rstrip("\n").split("\t") for line in redirects)
-        database.load("redirects", rows, alias="TEXT", relation="TEXT", target="TEXT")
-        for table, targets in database.unspool("links", _REDIRECTED):
+        yield from read_sources(files, database, database.folder, run or RunOptions(), on_error)
+
+
+def source_files(
+    sources: Paths, on_error: OnError, *, without: Path | None = None
+) -> list[tuple[Path, Parser]]:
+    """The files to read, each with the parser that its content calls for.
+
+    A folder's files are passed over where they lie in `without`, the run's own output.
+    """
+    named, files, others = as_paths(sources), [], []
+    for path in files_in(named):
+        if without and path not in named and path.resolve().is_relative_to(without.resolve()):
+            continue
+        with reporting(str(path), on_error):
+            head = read_head(path)
+            if parser := _parser_for(head):
+                files.append((path, parser))
+            elif path in named and not _MULTISTREAM_INDEX.match(head):
+                raise Unreadable("it is no XML dump, HTML page or file of article records")
+            else:
+                others.append(path)
+    if others:
+        logger.warning("Passed over %d files that hold no pages: %s, ...", len(others), others[0])
+    if not files:
+        raise WatchogError("Found no XML dump, HTML page or file of article records to read.")
+    return files
+
+
+def read_sources(
+    files: list[tuple[Path, Parser]],
+    database: Database,
+    parts: Path,
+    run: RunOptions,
+    on_error: OnError,
+) -> Iterator[Table]:
+    """The tables, by way of the folder `parts`. It leaves `redirects` in the database."""
+    unknown: Counter[str] = Counter()
+    with database.loading("redirects", alias="TEXT", relation="TEXT", target="TEXT") as redirects:
+
+        def tables() -> Iterator[Table]:
+            for path, parsed in read_dumps(files, parts, "Reading pages", run, on_error):
+                redirects.write(parsed.triples)
+                unknown.update(parsed.left_out)
+                yield from parse_records(bytes(parsed.tables).splitlines(), str(path))
+
+        spool = database.spool(tables(), "links", _link_rows, title="TEXT")
+    if not spool.n_tables:
+        raise WatchogError("The pages that could be read hold no table.")
+    if unknown:
+        names = ", ".join(ascii(name) for name, _ in unknown.most_common(5))
+        logger.info("Left out %d uses of unknown templates, such as %s.", unknown.total(), names)
+    for batch in spool.batches(_REDIRECTED):
+        for table, targets in batch:
             yield _with_targets(table, dict(targets)) if targets else table
 
 
 _REDIRECTED = """
 SELECT t, title, min(target) FROM links JOIN redirects ON title = alias GROUP BY ALL ORDER BY t
 """
-_DUMPS, _PAGES, _RECORDS = (".xml",), (".html", ".htm"), (".ndjson", ".jsonl", ".json")
 
 
-def source_files(sources: StrPath | Iterable[StrPath]) -> list[Path]:
-    return [path for source in as_paths(sources) for path in _files(source)]
-
-
-def _files(source: Path) -> list[Path]:
-    known = (*_DUMPS, *_PAGES, *_RECORDS)
-    if source.is_dir():
-        return sorted(path for path in source.rglob("*") if format_suffix(path) in known)
-    if format_suffix(source) not in known:
-        raise UsageError(f"Cannot tell the format of {source}: name it .xml, .html or .ndjson.")
-    return [source]
-
-
-class SourceReader:
-    """Reads tables, and writes the redirects that it meets as TSV triples."""
-
-    def __init__(self, redirects: TextIO, on_error: OnError) -> None:
-        self._redirects, self._on_error = redirects, on_error
-        self._renderer = Renderer(on_error)
-
-    def tables(self, paths: list[Path]) -> Iterator[Table]:
-        for path in paths:
-            suffix = format_suffix(path)
-            if suffix in _DUMPS:
-                yield from self._dump(path)
-            elif suffix in _PAGES:
-                yield from self._page(path)
-            else:
-                yield from self._records(path)
-        if unknown := self._renderer.unknown_templates:
-            names = ", ".join(ascii(name) for name, _ in unknown.most_common(5))
-            logger.info(
-                "Left out %d uses of unknown templates, such as %s.", unknown.total(), names
-            )
-
-    def _dump(self, path: Path) -> Iterator[Table]:
-        for title, wikitext, redirect in read_dump(path, self._on_error):
-            if redirect:
-                self._note_redirect(title, redirect)
-            elif "{|" in wikitext or "<table" in wikitext:
-                yield from self._tables_of(title, path, wikitext=wikitext)
-
-    def _page(self, path: Path) -> Iterator[Table]:
-        most = limits.DOCUMENT_BYTES
-        for html in read_stream(path, lambda file: [file.read(most + 1)], self._on_error):
-            with reporting(str(path), self._on_error):
-                limits.check(len(html), most, "bytes in a page")
-                page = parse_page(html.decode(errors="replace"))
-                title = page.findtext("head/title") or path.name.rpartition(format_suffix(path))[0]
-                title = normal_title(title.removesuffix(" - Wikipedia"))
-                yield from page_tables(page, title, str(path), self._on_error)
-
-    def _records(self, path: Path) -> Iterator[Table]:
-        for number, line in numbered_lines(path, self._on_error):
-            try:
-                record = json.loads(line)
-            except ValueError, RecursionError:
-                record = None
-            match record:
-                case {"name": str(title), "article_body": {"html": str(html)}} | {
-                    "page_title": str(title),
-                    "html": str(html),
-                }:
-                    yield from self._tables_of(title, path, html=html)
-                case {"name": str(title), "article_body": {"wikitext": str(wikitext)}}:
-                    yield from self._tables_of(title, path, wikitext=wikitext)
-                case {"columns": _}:  # Already a table.
-                    with reporting(f"{path}, line {number}", self._on_error):
-                        yield _checked_table(record)
-                case _:
-                    report(
-                        f"{path}, line {number}: not an article's record in JSON", self._on_error
-                    )
-                    continue
-            if isinstance(aliases := record.get("redirects"), list):
-                for alias in aliases:
-                    if isinstance(alias, dict):
-                        self._note_redirect(str(alias.get("name", "")), title)
-
-    def _tables_of(
-        self, title: str, path: Path, html: str = "", wikitext: str = ""
-    ) -> Iterator[Table]:
-        name = f"the page {title} in {path}"
-        with reporting(name, self._on_error):
-            if html := html or self._renderer.page(wikitext, name):
-                yield from page_tables(parse_page(html), title, str(path), self._on_error)
-
-    def _note_redirect(self, alias: str, target: str) -> None:
-        if (alias := normal_title(alias)) and (target := normal_title(target)):
-            self._redirects.write(f"{alias}\t{REDIRECT}\t{target}\n")
-
-
-def _checked_table(record: object) -> Table:
-    try:
-        return from_record(record)
-    except ValueError as error:
-        raise Unreadable(str(error)) from error
-
-
-def _distinct_links(table: Table) -> set[tuple[str]]:
-    return {
-        (normal_title(title),) for column in table.links or () for cell in column for title in cell
-    }
+def _link_rows(table: Table) -> Iterable[str]:
+    titles = {title for column in table.links or () for cell in column for title in cell}
+    return map(normal_title, titles)
 
 
 def _with_targets(table: Table, targets: dict[str, str]) -> Table:
@@ -181,48 +112,146 @@ def _with_targets(table: Table, targets: dict[str, str]) -> Table:
     return replace(table, links=links)
 
 
-class Article(NamedTuple):
-    title: str
-    wikitext: str
-    redirect: str | None
+_MULTISTREAM_INDEX = re.compile(rb"\d+:\d+:")
+_RECORD = re.compile(rb'\s*\{.*?"(?:article_body|html|columns|name|page_title)"\s*:')
+_HTML = re.compile(rb"<(?:!doctype html|html|body|table|div|section)\b", re.IGNORECASE)
+_NAMESPACE = re.compile(r'<namespace key="(-?\d+)"[^<>]*(?<!/)>([^<>]+)<')
+_HOST = re.compile(r"//([a-z-]+)\.(?:m\.)?wikipedia\.org")
 
 
-def read_dump(path: Path, on_error: OnError) -> Iterator[Article]:
-    """Each page is parsed alone, so that a malformed one costs only itself."""
-    parser = etree.XMLParser(resolve_entities=False)
-    for number, xml in enumerate(read_stream(path, _pages, on_error), start=1):
+def _parser_for(head: bytes) -> Parser | None:
+    if is_tar(head) or _RECORD.match(head):
+        return ArticleRecords()
+    if b"<mediawiki" in head[:1000]:
+        return XmlDump(_site_of_dump(head.partition(b"<page>")[0].decode(errors="replace")))
+    return HtmlPage() if head.lstrip()[:1] == b"<" and _HTML.search(head) else None
+
+
+def _site_of_dump(siteinfo: str) -> Site:
+    names = {int(key): unescape(name).lower() for key, name in _NAMESPACE.findall(siteinfo)}
+    unseen = tuple(names[key] for key in (6, 14) if key in names)
+    # Dumps from before 2014 have no <dbname>.
+    name = re.search("<dbname>([^<]*)", siteinfo)
+    return Site.named(name[1] if name else _site_in_url(siteinfo), tuple(names.values()), unseen)
+
+
+def _site_in_url(url: str) -> str:
+    host = _HOST.search(url)
+    return f"{host[1].replace('-', '_')}wiki" if host else ""
+
+
+@dataclass(frozen=True)
+class XmlDump:
+    site: Site
+    record_end = PAGE_END
+
+    def parse(self, chunk: bytes, path: Path, parsed: Parsed) -> None:
+        """Each page is parsed alone, so that a malformed one costs only itself."""
+        # A page's text is escaped, so these tags cannot occur inside it.
+        for xml in chunk.split(b"<page>")[1:]:
+            if b"<redirect" in xml[:1000] or b"</revision>" not in xml or TABLE_SIGNS.search(xml):
+                self._parse_page(b"<page>" + xml.partition(PAGE_END)[0] + PAGE_END, path, parsed)
+
+    def _parse_page(self, xml: bytes, path: Path, parsed: Parsed) -> None:
         try:
-            page = etree.fromstring(xml, parser)
+            page = etree.fromstring(xml, _XML)
         except etree.XMLSyntaxError as error:
             title = re.search(rb"<title>([^<]{1,255})", xml)
-            name = title[1].decode(errors="replace") if title else f"number {number}"
-            report(f"Cannot read the page {name} in {path}: {first_line(error)}", on_error)
-            continue
-        if page.findtext("ns", "0") == "0":
-            texts, redirect = page.findall("revision/text"), page.find("redirect")
-            yield Article(
-                page.findtext("title", ""),
-                texts[-1].text or "" if texts else "",
-                None if redirect is None else redirect.get("title"),
-            )
+            name = f"the page {title[1].decode(errors='replace')}" if title else "a page"
+            parsed.on_error(WatchogError(f"Cannot read {name} in {path}: {first_line(error)}"))
+            return
+        name, texts = page.findtext("title", ""), page.findall("revision/text")
+        if page.findtext("ns", "0") != "0":
+            return
+        if (redirect := page.find("redirect")) is not None:
+            _add_redirect(name, redirect.get("title", ""), parsed)
+        elif texts:
+            _add_wikitext(texts[-1].text or "", name, self.site, path, parsed)
 
 
-def _pages(file: io.BufferedIOBase) -> Iterator[bytes]:
-    # A page's text is escaped, so these tags cannot occur inside it.
-    pending = bytearray(file.read1(1 << 20))
-    if b"<mediawiki" not in pending[:1000]:
-        raise Unreadable("it is not a MediaWiki XML dump")
-    searched = 0
-    while True:
-        while (end := pending.find(b"</page>", searched)) >= 0:
-            # More than one `<page>` here means that the earlier ones were never closed.
-            yield from (b"<page>" + xml for xml in pending[: end + 7].split(b"<page>")[1:])
-            del pending[: end + 7]
-            searched = 0
-        limits.check(len(pending), limits.DOCUMENT_BYTES, "bytes in a page")
-        searched = max(0, len(pending) - 7)
-        if not (chunk := file.read1(1 << 20)):
-            break
-        pending += chunk
-    if b"</mediawiki>" not in pending[-1000:]:
-        raise EOFError
+_XML = etree.XMLParser(resolve_entities=False)
+
+
+@dataclass(frozen=True)
+class HtmlPage:
+    record_end = b""
+
+    def parse(self, chunk: bytes, path: Path, parsed: Parsed) -> None:
+        _add_html(chunk.decode(errors="replace"), "", None, path, parsed)
+
+
+@dataclass(frozen=True)
+class ArticleRecords:
+    """JSON Lines of Wikimedia Enterprise's articles, of titles with pages, or of tables."""
+
+    record_end = LINE_END
+
+    def parse(self, chunk: bytes, path: Path, parsed: Parsed) -> None:
+        for number, line in enumerate(chunk.split(LINE_END), start=parsed.n_lines + 1):
+            try:
+                if line.strip():
+                    self._parse_record(json.loads(line), path, parsed)
+            except json.JSONDecodeError, UnicodeDecodeError, RecursionError:
+                parsed.problems.append((number, "not an article's record in JSON"))
+            except ValueError as error:
+                parsed.problems.append((number, str(error)))
+        parsed.n_lines += chunk.count(LINE_END)
+
+    def _parse_record(self, record: object, path: Path, parsed: Parsed) -> None:
+        site = None
+        match record:
+            case {"namespace": {"identifier": int(namespace)}} if namespace:
+                return
+            case {"is_part_of": {"identifier": str(name)}}:
+                site = Site.named(name)
+        match record:
+            case {"name": str(title), "article_body": {"html": str(html)}} | {
+                "page_title": str(title),
+                "html": str(html),
+            }:
+                if "<table" in html:
+                    _add_html(html, title, site, path, parsed)
+            case {"name": str(title), "article_body": {"wikitext": str(wikitext)}}:
+                _add_wikitext(wikitext, title, site or Site(), path, parsed)
+            case {"columns": _}:
+                _add_table(from_record(record), parsed)
+                return
+            case _:
+                raise ValueError("not an article's record in JSON")
+        if isinstance(aliases := record.get("redirects"), list):
+            for alias in aliases:
+                if isinstance(alias, dict):
+                    _add_redirect(str(alias.get("name", "")), title, parsed)
+
+
+def _add_wikitext(wikitext: str, title: str, site: Site, path: Path, parsed: Parsed) -> None:
+    renderer = Renderer(site)
+    if html := renderer.page(wikitext):
+        _add_html(html, title, site, path, parsed)
+    parsed.left_out.update(renderer.unknown_templates)
+
+
+def _add_html(html: str, title: str, site: Site | None, path: Path, parsed: Parsed) -> None:
+    with reporting(f"the page {title} in {path}" if title else str(path), parsed.on_error):
+        page = parse_page(html)
+        title = title or _title_of(page, path)
+        if site is None:
+            urls = page.xpath("head/base/@href | head/link[@rel='canonical']/@href")
+            site = Site.named(_site_in_url(" ".join(urls)))
+        for table in page_tables(page, title, site, str(path), parsed.on_error):
+            _add_table(table, parsed)
+
+
+def _title_of(page: Element, path: Path) -> str:
+    title = page.xpath("string(//h1[@id='firstHeading'])") or page.findtext("head/title")
+    title = title or re.sub(r"(\.x?html?)?(\.(gz|bz2|xz|zst))?$", "", path.name, count=1)
+    return normal_title(re.sub(r" [-–—] Wikip[eé]dia$", "", title))
+
+
+def _add_table(table: Table, parsed: Parsed) -> None:
+    parsed.tables += json.dumps(to_record(table)).encode() + LINE_END
+
+
+def _add_redirect(alias: str, target: str, parsed: Parsed) -> None:
+    if (alias := normal_title(alias)) and (target := normal_title(target)):
+        parsed.triples += f"{alias}\tredirect\t{target}\n".encode(errors="replace")

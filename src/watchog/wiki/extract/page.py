@@ -16,21 +16,25 @@ from watchog.io.formats.html import (
     visible_content,
 )
 from watchog.table import Context, Table
-from watchog.wiki.titles import is_article, title_in_url
+from watchog.wiki.titles import Site, title_in_url
 
 _HEADINGS = ("h2", "h3", "h4", "h5", "h6")
 _NOT_DATA = re.compile(r"box|sidebar|toc|metadata|mbox|layout|multicol|col-begin|toccolours")
-_ARTICLE_HREF = re.compile(r"(?:\./|(?:(?:https?:)?//en\.(?:m\.)?wikipedia\.org)?/wiki/)([^#?]+)")
+_ARTICLE_HREF = re.compile(
+    r"(?:\./|(?:(?:https?:)?//([a-z-]+)\.(?:m\.)?wikipedia\.org)?/wiki/)([^#?]+)"
+)
 
 
-def page_tables(page: Element, title: str, source: str, on_error: OnError) -> Iterator[Table]:
+def page_tables(
+    page: Element, title: str, site: Site, source: str, on_error: OnError
+) -> Iterator[Table]:
     """The page's wikitables in their order, then its other tables that have a header row."""
     placed = sorted(_tables_in_context(page, title), key=lambda pair: not _is_wikitable(pair[0]))
     for number, (element, context) in enumerate(placed):
         with reporting(f"table {number} of {title} in {source}", on_error):
-            _name_lone_icons(element)
+            _name_lone_icons(element, site)
             grid = table_grid(element)
-            table = _grid_table(f"{title.replace(' ', '_')}_{number}", grid, context)
+            table = _grid_table(site.table_id(title, number), grid, context, site)
             if _is_wikitable(element) or (table.headers and len(table.columns) > 1):
                 yield table
 
@@ -72,20 +76,20 @@ def _may_hold_data(table: Element) -> bool:
     return not _NOT_DATA.search(classes) and table.find(".//table") is None
 
 
-def _name_lone_icons(table: Element) -> None:
+def _name_lone_icons(table: Element, site: Site) -> None:
     """A flag beside a name is not what the cell is about. A flag alone stands for its country."""
     has_text: dict[Element, bool] = {}
     for link in table.xpath(".//a[@href][not(normalize-space())]"):
         cell = next(link.iterancestors("td", "th"), table)
         if cell not in has_text:
             has_text[cell] = bool(_text(cell))
-        if (target := _target(link.get("href"))) and not has_text[cell]:
+        if (target := _target(link.get("href"), site)) and not has_text[cell]:
             link.text = f"{target} "
         else:
             del link.attrib["href"]
 
 
-def _grid_table(table_id: str, grid: list[list[Cell]], context: Context) -> Table:
+def _grid_table(table_id: str, grid: list[list[Cell]], context: Context, site: Site) -> Table:
     rows = [row for row in grid if any(cell.text for cell in row)]
     if rows and is_banner(rows[0]) and not context.caption:
         context = replace(context, caption=rows[0][0].text)
@@ -103,7 +107,7 @@ def _grid_table(table_id: str, grid: list[list[Cell]], context: Context) -> Tabl
         id=table_id,
         columns=[[row[x].text for row in body] for x in kept],
         headers=names,
-        links=[[_targets(row[x]) for row in body] for x in kept],
+        links=[[_targets(row[x], site) for row in body] for x in kept],
         context=context,
     )
 
@@ -122,11 +126,15 @@ def _adds_something(rows: list[list[Cell]], x: int) -> bool:
     return any(row[x].text and (x == 0 or row[x] is not row[x - 1]) for row in rows)
 
 
-def _targets(cell: Cell) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(_target, cell.hrefs))))
+def _targets(cell: Cell, site: Site) -> list[str]:
+    if not cell.hrefs:
+        return []
+    return list(dict.fromkeys(title for href in cell.hrefs if (title := _target(href, site))))
 
 
-def _target(href: str) -> str:
+def _target(href: str, site: Site) -> str:
     match = _ARTICLE_HREF.match(href)
-    title = title_in_url(match[1]) if match and "redlink=1" not in href else ""
-    return title if is_article(title) else ""
+    if not match or match[1] not in (None, site.language) or "redlink=1" in href:
+        return ""
+    title = title_in_url(match[2])
+    return title if site.is_article(title) else ""

@@ -5,27 +5,37 @@ import re
 from collections.abc import Callable
 from functools import partial
 from html import unescape
-from typing import Any
+from itertools import count
 from urllib.parse import quote
 
 from watchog.wiki.titles import country_of
 
+PIPE = "\x03"
+"""Stands for a `|` that belongs to a table, until all the templates around it are rendered."""
+
+_NAMED = re.compile(r"\s*([\w -]{1,50}?)\s*=")
+
 
 class Arguments:
-    """A template's arguments, each rendered when first read. A missing one is empty."""
+    """A template's arguments, by name or number. A missing one is empty."""
 
-    def __init__(self, sources: dict[str, Any], render: Callable[[Any], str]) -> None:
-        self._sources, self._render = sources, render
-        self._rendered: dict[str, str] = {}
+    def __init__(self, texts: list[str], language: str) -> None:
+        self.language = language
+        self._values: dict[str, str] = {}
+        numbers = map(str, count(1))
+        for text in texts:
+            named = _NAMED.match(text) if "=" in text else None
+            name, value = (named[1], text[named.end() :]) if named else (next(numbers), text)
+            self._values[name] = value.strip()
 
     def __getitem__(self, name: int | str) -> str:
-        key = str(name)
-        if key not in self._rendered:
-            self._rendered[key] = self._render(self._sources.get(key)).strip()
-        return self._rendered[key]
+        return self._values.get(str(name), "")
 
     def positional(self) -> list[str]:
-        return [self[name] for name in self._sources if name.isdecimal() and self[name]]
+        return [value for name, value in self._values.items() if name.isdecimal() and value]
+
+    def country(self, name: int | str = 1) -> str:
+        return country_of(self[name], self.language) or self[name]
 
 
 def link(target: str, text: str = "") -> str:
@@ -35,7 +45,7 @@ def link(target: str, text: str = "") -> str:
 def render_template(name: str, arguments: Arguments) -> str | None:
     """What a reader sees of the template, or None where it is not known."""
     key = name.lower().removeprefix("template:")
-    if country := country_of(name):
+    if country := country_of(name, arguments.language):
         return link(country)
     if key in _TEMPLATES:
         return _TEMPLATES[key](arguments)
@@ -47,16 +57,16 @@ def render_template(name: str, arguments: Arguments) -> str | None:
 
 
 def _flag(arguments: Arguments) -> str:
-    country = country_of(arguments[1]) or arguments[1]
+    country = arguments.country()
     return link(country, arguments["name"] or country.removesuffix(" (country)"))
 
 
 def _flag_icon(arguments: Arguments) -> str:
-    return link(country_of(arguments[1]) or arguments[1], " ")
+    return link(arguments.country(), " ")
 
 
 def _national_team(sport: str, arguments: Arguments) -> str:
-    country = country_of(arguments[1]) or arguments[1]
+    country = arguments.country()
     return link(f"{country} {sport} team", arguments["name"] or country)
 
 
@@ -108,6 +118,22 @@ def _ship(prefix: str, arguments: Arguments) -> str:
     return link(f"{name} ({arguments[2]})" if arguments[2] else name, name)
 
 
+def _squad(*headers: str) -> Callable[[Arguments], str]:
+    return lambda _: f"\n{{{PIPE} class=wikitable\n! {' !! '.join(headers)}"
+
+
+def _row(*cells: str) -> str:
+    return f"\n{PIPE}-" + "".join(f"\n{PIPE} {' '.join(cell.split())}" for cell in cells)
+
+
+def _club_player(a: Arguments) -> str:
+    return _row(a["no"], a["pos"], link(a.country("nat")) if a["nat"] else "", a["name"])
+
+
+def _national_player(a: Arguments) -> str:
+    return _row(*(a[name] for name in ("no", "pos", "name", "age", "caps", "goals", "club")))
+
+
 def _fixed(text: str, arguments: Arguments) -> str:
     return arguments[1] or text
 
@@ -134,8 +160,10 @@ _FIXED_TEXTS = {
     "gold1": "1",
     "silver2": "2",
     "bronze3": "3",
-    "!|pipe": "|",
-    "=": "=",
+    "!": PIPE,
+    "!!": 2 * PIPE,
+    "pipe": "&#124;",
+    "=": "&#61;",
     "'": "'",
     "'s": "'s",
     "ndash|--": "–",
@@ -157,6 +185,15 @@ _TEMPLATES: dict[str, Callable[[Arguments], str]] = {
         "flagathlete|flagiocathlete|flagiocmedalist|flagioc2athlete|flagioc2medalist",
         lambda a: f"{a[1]} ({a[2]})",
     ),
+    # Football squads are tables that templates make, a row each.
+    **_named("fs start|football squad start", _squad("No.", "Pos.", "Nation", "Player")),
+    **_named("fs player|football squad player", _club_player),
+    **_named(
+        "nat fs start|nat fs g start",
+        _squad("No.", "Pos.", "Player", "Date of birth", "Caps", "Goals", "Club"),
+    ),
+    **_named("nat fs player|nat fs g player", _national_player),
+    **_named("birth date and age2", lambda a: _date(Arguments(a.positional()[3:], a.language))),
     **_named("sortname|sort name", _sort_name),
     **_named("sort", lambda a: a[2] or link(a[1])),
     **_named("dts|date table sorting|start date|end date|start date and age|film date", _date),
@@ -187,5 +224,6 @@ _TEMPLATES: dict[str, Callable[[Arguments], str]] = {
 }
 _UNSEEN = re.compile(
     r"cite .*|citation.*|efn.*|sfn.*|harv.*|ref.*|note.*|rp?|cn|fact|#tag:ref|dead link|anchor"
+    r"|fs mid|football squad mid|nat fs break"
     r"|hs|ntsh|hidden sort key|0|increase|decrease|steady|infobox.*|main|see also|further"
 )

@@ -1,20 +1,22 @@
-"""Wikitext to HTML, for just the parts of a page that its tables need."""
+"""Wikitext to HTML, for just the parts of a page that its tables need.
+
+The steps are MediaWiki's own: templates and links from the inside out, then a table line by
+line. HTML tags pass through, since the HTML parser mends unclosed ones as a browser does.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
-from html import escape
-from typing import Any
 
-import mwparserfromhell
-from mwparserfromhell import nodes
-
-from watchog.errors import OnError, Unreadable, reporting
-from watchog.wiki.extract.templates import Arguments, link, render_template
+from watchog.wiki.extract.templates import PIPE, Arguments, link, render_template
+from watchog.wiki.titles import Site
 
 PARAGRAPH_SOURCE_CHARACTERS = 30_000
-MOST_UNCLOSED = 200
-"""The parser retries at each `{{` or `[[` that is never closed, in quadratic time."""
+DEEPEST_NESTING = 20
+"""Of templates and links. Deeper ones are left as text."""
+
+TABLE_SIGNS = re.compile(rb"\{(?:\||\{(?:[Nn]at f|[Ff])(?:s|ootball squad) (?:g )?start)|&lt;table")
+"""A page of an XML dump that has none of these has no table."""
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _NOT_SHOWN = (
@@ -25,153 +27,154 @@ _VERBATIM = re.compile(
     r"<(nowiki|math|chem|ce|pre|source|syntaxhighlight)\b[^<>]*(?<!/)>(.{0,5000}?)</\1\s*>",
     re.I | re.S,
 )
+_SQUAD = r"\{\{(?:[Nn]at f|[Ff])(?:s|ootball squad) (?:g )?"
 _LANDMARK = re.compile(
     r"\n(?:(?P<level>={2,6})(?P<heading>[^\n]{1,500}?)={2,6}[ \t]*(?=\n)"
-    r"|[: \t]{0,20}(?P<open>\{\||<table\b)|[ \t]*(?P<close>\|\}(?!\})|\{\{(?:s-)?end\}\}))"
-    r"|(?P<html_close></table>)"
+    rf"|[: \t]{{0,20}}(?P<open>\{{\||<table\b|{_SQUAD}start)"
+    rf"|[ \t]*(?P<close>\|\}}(?!\}})|\{{\{{(?:s-)?end\}}\}}|{_SQUAD}end))"
+    r"|</table>"
 )
-# HTML tags pass the wikitext parser as text, behind a stand-in for "<", and go to the HTML
-# parser. It mends unclosed tags as a browser does, where the other would lose the table.
-_TAG = re.compile(r"<(?=/?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]*)?/?>)")
-_STAND_IN = "\x02"
+_NOT_A_TAG = re.compile(r"<(?!/?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]*)?/?>)")
 _QUOTES_AND_SWITCHES = re.compile(r"'{2,5}|__[A-Z]+__")
-_ATTRIBUTE = re.compile(r"""([a-z-]+) *= *("[^"]*"|'[^']*'|[^\s"']++)""")
-_ONLY_ATTRIBUTES = re.compile(rf"(?:\s*{_ATTRIBUTE.pattern})+\s*")
-_DECORATION = "style|align|valign|width|height|bgcolor|scope|data-sort-value"
-_KEPT = ("class", "colspan", "rowspan", "style")
-# The parser knows neither captions nor a first row without `|-`, and lets a URL run over `||`.
-_CAPTION = "watchog-caption"
-_FOR_THE_PARSER = [
-    # Attributes that only decorate would take a third of its time.
-    (
-        re.compile(
-            rf'(?<=[|! ])(?:{_DECORATION}) ?= ?(?:"(?![^"\n]*none)[^"\n{{|]*"|[\w#%]+(?=[ |]))'
-        ),
-        " ",
-    ),
-    (re.compile(r"((?:\A|\n)[: \t]{0,20}\{\|[^\n]*)"), r"\1\n|-"),
-    (re.compile(r"\n[ \t]*\|\+(?:[^|\n\[{]*\|(?!\|))?"), f"\n| class={_CAPTION} |"),
-    (re.compile(r"(?<=[^\s|{])\|\|"), " ||"),
-]
-_STRAY_MARKUP = re.compile(r"\{\{+|\}\}+|\[\[|\]\]|\{\||\|\}")
-_NOT_INLINE = re.compile(r"\s*(file|image|category)\s*:", re.IGNORECASE)
+_EXTERNAL_LINK = re.compile(r"\[(?:https?:|ftp:)?//[^\s\[\]]*+ ?([^\[\]\n]*+)\]")
+_INNERMOST = re.compile(
+    r"(\[\[|\{\{)((?:[^\[\]{}]++|\[(?!\[)|\](?!\])|\{(?!\{)|\}(?!\}))*+)(\]\]|\}\})"
+)
+_STRAY_MARKUP = re.compile(r"\{\{+|\}\}+|\[\[+|\]\]+")
+_BULLET = re.compile(r"\n[*#:;]+|\n-{4,}")
+_ATTRIBUTE = re.compile(r"""([a-zA-Z-]{1,20}) *= *(?:"([^"<>]*)"?|'([^'<>]*)'|([^\s"'<>]++))""")
+# In `| colspan=2 {{yes}}` the template would bring the `|` that ends the attributes.
+_OPEN_ATTRIBUTES = re.compile(
+    r"""(?:\s*(?:(?:col|row)span|style|class|v?align|width|bgcolor|scope|data-sort-value) *= *"""
+    r"""(?:"[^"<>]*"|'[^'<>]*'|[^\s"'<>]++))+"""
+)
+_KEPT_ATTRIBUTES = ("class", "colspan", "rowspan", "style")
+_HEADER_CELLS = re.compile(r"!!|\|\|")
 
 
 class Renderer:
-    def __init__(self, on_error: OnError) -> None:
-        self._on_error = on_error
+    def __init__(self, site: Site) -> None:
+        self._site = site
         self._unknown: list[str] = []
         self.unknown_templates: Counter[str] = Counter()
         """The templates that were left out of tables."""
 
-    def page(self, wikitext: str, name: str) -> str:
+    def page(self, wikitext: str) -> str:
         """The headings, the tables, and the first paragraphs of the page and of their sections."""
-        text = "\n" + _COMMENT.sub("", wikitext).replace(_STAND_IN, "") + "\n"
+        text = "\n" + _COMMENT.sub("", wikitext).replace(PIPE, "") + "\n"
         sections = list(_sections(text))
-        if not any(tables for _, _, _, tables in sections):
-            return ""
+        while sections and not sections[-1][3]:
+            sections.pop()
         parts = []
         for level, heading, prose, tables in sections:
             if level:
-                parts.append(f"<h{level}>{self._fragment(heading)}</h{level}>")
+                parts.append(f"<h{level}>{self._inline(heading)}</h{level}>")
             if tables or not level:
                 parts.append(f"<p>{self._first_paragraph(prose)}</p>")
             for table in tables:
-                with reporting(f"a table of {name}", self._on_error):
-                    parts.append(self._table(table))
+                self._unknown.clear()
+                parts += _table_tags(self._inline(table))
+                self.unknown_templates.update(self._unknown)
         return "".join(parts)
 
     def _first_paragraph(self, prose: str) -> str:
         blocks = _blocks(_HIDDEN.sub("", prose[:PARAGRAPH_SOURCE_CHARACTERS]))
         # Tags are dropped here, so that an unclosed one cannot hide or swallow the table.
-        texts = (re.sub(r"<[^<>]*>", "", self._fragment(block)) for block in blocks)
+        texts = (re.sub(r"<[^<>]*>", "", self._inline("\n" + block)) for block in blocks)
         paragraphs = (each.strip() for text in texts for each in re.split(r"\n\s*\n", text))
         return next((text for text in paragraphs if text and text[0] != "|"), "")
 
-    def _table(self, source: str) -> str:
-        for pattern, replacement in _FOR_THE_PARSER:
-            source = pattern.sub(replacement, source)
-        self._unknown.clear()
-        html = self._fragment(source)
-        self.unknown_templates.update(self._unknown)
-        if not html.startswith("<table"):
-            raise Unreadable("its markup is malformed")
-        return html
+    def _inline(self, source: str) -> str:
+        """Everything but the markup of tables."""
+        if "<" in source:
+            source = _VERBATIM.sub(lambda match: _as_entities(match[2]), source)
+            source = _NOT_A_TAG.sub("&lt;", _HIDDEN.sub("", source))
+        source = _EXTERNAL_LINK.sub(r"\1", _QUOTES_AND_SWITCHES.sub("", source))
+        for _ in range(DEEPEST_NESTING):
+            source, n_rendered = _INNERMOST.subn(self._link_or_template, source)
+            if not n_rendered:
+                break
+        return _BULLET.sub("\n ", _STRAY_MARKUP.sub("", source)).replace(PIPE, "|")
 
-    def _fragment(self, source: str) -> str:
-        source = _VERBATIM.sub(lambda match: _as_entities(match[2]), source)
-        source = _TAG.sub(_STAND_IN, _QUOTES_AND_SWITCHES.sub("", _HIDDEN.sub("", source)))
-        source = source.replace("<", "&lt;")
-        if _unclosed(source, "{}") + _unclosed(source, "[]") > MOST_UNCLOSED:
-            raise Unreadable(f"it passes the limit of {MOST_UNCLOSED} unclosed brackets")
-        return self._render(mwparserfromhell.parse(source, skip_style_tags=True))
-
-    def _render(self, code: Any) -> str:
-        return "".join(map(self._node, code.nodes)) if code is not None else ""
-
-    def _node(self, node: Any) -> str:
-        match node:
-            case nodes.Text():
-                text = _STRAY_MARKUP.sub("", node.value)
-                return text.replace(_STAND_IN, "<")
-            case nodes.Tag():
-                return self._tag(node)
-            case nodes.Wikilink():
-                return self._link(node)
-            case nodes.Template():
-                return self._template(node)
-            case nodes.ExternalLink():
-                return self._render(node.title if node.brackets else node.url)
-            case nodes.Heading():
-                return self._render(node.title)
-            case nodes.HTMLEntity():
-                return str(node)
-        return ""
-
-    def _tag(self, node: Any) -> str:
-        name = str(node.tag)
-        if name not in ("table", "tr", "td", "th"):
-            return " " + self._render(node.contents)  # A list's bullet, or a rule.
-        attributes = {str(a.name).strip().lower(): self._render(a.value) for a in node.attributes}
-        children = node.contents.nodes
-        if name in ("table", "tr"):
-            # Anything else here is a template that makes whole rows, which is beyond this.
-            children = [child for child in children if isinstance(child, nodes.Tag)]
-        elif match := _attributes_before_template(children):
-            attributes |= {key: value.strip("\"'") for key, value in _ATTRIBUTE.findall(match[0])}
-            children = children[1:]
-        content = "".join(map(self._node, children))
-        if attributes.get("class") == _CAPTION:
-            return f"</tr><caption>{content}</caption><tr>"
-        shown = "".join(
-            f' {key}="{escape(value)}"' for key, value in attributes.items() if key in _KEPT
-        )
-        # MediaWiki makes no row of a `|-` without cells, so spans do not count it.
-        return f"<{name}{shown}>{content}</{name}>" if content or name != "tr" else ""
-
-    def _link(self, node: Any) -> str:
-        target = self._render(node.title).strip()
-        if _NOT_INLINE.match(target):
+    def _link_or_template(self, match: re.Match[str]) -> str:
+        opening, inside, closing = match.groups()
+        name, _, rest = inside.partition("|")
+        name = name.strip()
+        if (opening == "[[") != (closing == "]]"):
+            return inside + closing if opening == "[[" else opening + inside
+        if opening == "{{":
+            name = " ".join(name.replace("_", " ").split())
+            html = render_template(name, Arguments(rest.split("|"), self._site.language))
+            if html is None:
+                self._unknown.append(name.partition(":")[0][:50].lower())
+            return html or ""
+        if self._site.shows_no_text(name) and name[0] != ":":
             return ""
-        return link(target.lstrip(":"), self._render(node.text))
-
-    def _template(self, node: Any) -> str:
-        name = " ".join(str(node.name).replace("_", " ").split())
-        arguments = Arguments(
-            {str(each.name).strip(): each.value for each in node.params}, self._render
-        )
-        html = render_template(name, arguments)
-        if html is None:
-            self._unknown.append(name.partition(":")[0][:50].lower())
-        return html or ""
+        if "\n" in name or "\n|" in rest:  # Two stray pairs of brackets, rows apart.
+            return inside
+        return link(name.lstrip(":"), rest.replace("|", "&#124;").replace("!!", "&#33;!"))
 
 
-def _attributes_before_template(children: list[Any]) -> re.Match[str] | None:
-    """In `| colspan=2 {{yes}}` the template brings the `|` that ends the attributes."""
-    match children:
-        case [nodes.Text() as text, nodes.Template(), *_]:
-            return _ONLY_ATTRIBUTES.fullmatch(text.value[:500])
-    return None
+def _table_tags(source: str) -> Iterator[str]:
+    """The HTML of a table whose links and templates are rendered."""
+    open_tags: list[list[str]] = []  # For each table that is open, its open row and cell.
+    row_attributes = ""
+
+    def close(depth: int) -> Iterator[str]:
+        while len(open_tags[-1]) > depth:
+            yield f"</{open_tags[-1].pop()}>"
+
+    for line in source.split("\n"):
+        line = line.strip()
+        if line.startswith("{|"):
+            open_tags.append(["table"])
+            yield f"<table{_attributes(line)}>"
+        elif not open_tags or not line.startswith(("|", "!")):
+            # Between cells, this is left of a template that makes whole rows.
+            if not open_tags or open_tags[-1][-1] not in ("table", "tr") or line[:1] == "<":
+                yield f" {line}"
+        elif line.startswith("|}"):
+            yield from close(0)
+            open_tags.pop()
+        elif line.startswith("|-"):
+            yield from close(1)
+            row_attributes = _attributes(line)
+        elif line.startswith("|+"):
+            yield from close(1)
+            open_tags[-1].append("caption")
+            yield _cell("caption", line[2:])
+        else:
+            if "tr" not in open_tags[-1]:
+                # MediaWiki makes no row of a `|-` without cells, so spans do not count it.
+                yield from close(1)
+                open_tags[-1].append("tr")
+                yield f"<tr{row_attributes}>"
+                row_attributes = ""
+            tag = "td" if line[0] == "|" else "th"
+            cells = line[1:].split("||") if tag == "td" else _HEADER_CELLS.split(line[1:])
+            yield from close(2)
+            open_tags[-1].append(tag)
+            yield f"</{tag}>".join(_cell(tag, cell) for cell in cells)
+    while open_tags:
+        yield from close(0)
+        open_tags.pop()
+
+
+def _cell(tag: str, source: str) -> str:
+    attributes, pipe, content = source.partition("|")
+    if not pipe or "<a " in attributes:
+        attributes, content = "", source
+    if "=" in content and (match := _OPEN_ATTRIBUTES.match(content)):
+        attributes, content = f"{attributes} {match[0]}", content[match.end() :]
+    return f"<{tag}{_attributes(attributes)}>{content}"
+
+
+def _attributes(source: str) -> str:
+    if "span" not in source.lower() and "class" not in source and "none" not in source:
+        return ""
+    values = {name.lower(): "".join(value) for name, *value in _ATTRIBUTE.findall(source[:1000])}
+    kept = (name for name in _KEPT_ATTRIBUTES if name in values)
+    return "".join(f' {name}="{values[name].replace('"', "")}"' for name in kept)
 
 
 def _sections(text: str) -> Iterator[tuple[int, str, str, list[str]]]:
@@ -209,13 +212,6 @@ def _blocks(prose: str) -> Iterator[str]:
             yield block
             block, depth = "", 0
     yield block
-
-
-def _unclosed(source: str, pair: str) -> int:
-    depth = 0
-    for bracket in re.findall(f"[{re.escape(pair)}]", source):
-        depth = depth + 1 if bracket == pair[0] else max(0, depth - 1)
-    return depth
 
 
 def _as_entities(text: str) -> str:

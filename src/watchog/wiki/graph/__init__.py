@@ -1,21 +1,21 @@
-"""A knowledge graph over Wikipedia titles, held in DuckDB on disk."""
+"""A knowledge graph over Wikipedia titles, in a database that spills to disk."""
 
-import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
-from itertools import chain
 from logging import getLogger
+from pathlib import Path
 
 import duckdb
 
-from watchog.errors import OnError, UsageError, first_line
-from watchog.wiki.graph.database import Database, scratch_database
-from watchog.wiki.graph.statements import TYPE, Statement, read_statements
-from watchog.wiki.rules import Rules, compiled
-from watchog.wiki.streams import StrPath, as_paths
-from watchog.wiki.titles import country_names
+from watchog.errors import OnError, UsageError, first_line, reporting
+from watchog.wiki.database import Database, Row, literal
+from watchog.wiki.dumps import Paths, files_in, read_head
+from watchog.wiki.graph.statements import TYPE, parser_for
+from watchog.wiki.options import RunOptions
+from watchog.wiki.rules import Rules
+from watchog.wiki.titles import Site, country_names
+from watchog.wiki.workers import Parser, read_dumps
 
 logger = getLogger(__name__)
 
@@ -27,85 +27,85 @@ class Graph:
     database: Database
     rules: Rules
 
-    def facts(self) -> Iterator[tuple[str, str, str]]:
+    def facts(self) -> Iterator[Row]:
         """The facts and redirects, as a TSV graph file holds them."""
         return self.database.rows(
             "FROM facts UNION ALL SELECT alias, 'redirect', target FROM redirects ORDER BY ALL"
         )
 
-    def kinds(self) -> Iterator[tuple[str, str]]:
+    def kinds(self) -> Iterator[Row]:
         return self.database.rows("FROM kinds ORDER BY ALL")
 
     def add_kinds_by_name(self, entities: str) -> None:
         """Add the kinds that names give away, for the query `entities`."""
         self.database.run(f"CREATE OR REPLACE TABLE named AS SELECT DISTINCT * FROM ({entities})")
         for name, kind in self.rules.kinds.items():
-            if not kind.names:
-                continue
             try:
-                self.database.run(
-                    "INSERT INTO kinds FROM named SELECT *, ? WHERE regexp_full_match(entity, ?)",
-                    name,
-                    kind.names,
-                )
+                if kind.names:
+                    self.database.run(
+                        f"INSERT INTO kinds FROM named SELECT *, {literal(name)} "
+                        f"WHERE regexp_full_match(entity, {literal(kind.names)})"
+                    )
             except duckdb.InvalidInputException as error:
                 raise UsageError(f"The names of kind '{name}': {first_line(error)}.") from error
         self.database.run(_ADD_BROADER_KINDS)
 
 
-@contextmanager
-def open_graph(
-    paths: StrPath | Iterable[StrPath],
-    entity_types: StrPath | Iterable[StrPath],
+def load_graph(
+    graph: Paths,
+    entity_types: Paths,
     rules: Rules,
+    site: Site,
+    database: Database,
+    *,
+    run: RunOptions,
+    parts: Path | None = None,
     on_error: OnError = None,
-) -> Iterator[Graph]:
+) -> Graph:
     """Merge graph files, and map their properties to the relations of `rules`."""
-    files = [(p, False) for p in as_paths(paths)] + [(p, True) for p in as_paths(entity_types)]
-    statements = (
-        statement
-        for path, types_only in files
-        for statement in read_statements(path, rules, on_error, types_only=types_only)
+    files: list[tuple[Path, Parser]] = []
+    for paths, types_only in (graph, False), (entity_types, True):
+        for path in files_in(paths):
+            with reporting(str(path), on_error):
+                files.append(
+                    (path, parser_for(read_head(path), rules, site, types_only=types_only))
+                )
+    unknown: Counter[str] = Counter()
+    with database.loading("statements", s="TEXT", p="TEXT", o="TEXT") as file:
+        parts = parts or database.folder / "graph"
+        for _, parsed in read_dumps(files, parts, "Reading the graph", run, on_error):
+            file.write(parsed.triples)
+            unknown.update(parsed.left_out)
+        for country in country_names(site.language):
+            file.write(f"{country}\t{TYPE}\tcountry\n".encode())
+    if unknown:
+        names = ", ".join(repr(name) for name, _ in unknown.most_common(3))
+        logger.warning("Left out %d triples of unknown relations (%s).", unknown.total(), names)
+    _load_rules(database, rules)
+    _warn_of_missing_titles(database, site)
+    loaded = Graph(database, rules)
+    database.run(_FOLLOW_PATHS)
+    loaded.add_kinds_by_name(f"SELECT checked AS entity FROM ({_TO_CHECK})")
+    [(untyped,)] = database.rows(
+        f"SELECT count(*) FROM ({_TO_CHECK}) ANTI JOIN kinds ON checked = entity"
     )
-    countries = [(name, TYPE, "country") for name in country_names()]
-    with scratch_database() as database:
-        graph = Graph(database, rules)
-        database.load(
-            "statements",
-            _with_kinds(chain(statements, countries), rules),
-            s="TEXT",
-            p="TEXT",
-            o="TEXT",
+    if untyped:
+        logger.info("Left out %d statements about entities of no known kind.", untyped)
+    database.run(_KEEP_FACTS)
+    return loaded
+
+
+def _warn_of_missing_titles(database: Database, site: Site) -> None:
+    [(has_ids, has_titles)] = database.rows(
+        "SELECT bool_or(s LIKE '#%' AND s NOT LIKE '%\\_\\_%' ESCAPE '\\'), bool_or(p = 'title') "
+        "FROM statements"
+    )
+    if has_ids and not has_titles:
+        logger.warning(
+            "The graph has entities with no title in %s, whose facts are left out. Wikidata's "
+            "truthy dump needs wikidatawiki-latest-wb_items_per_site.sql.gz beside it.",
+            site.name,
         )
-        _load_rules(database, rules)
-        database.run(_FOLLOW_PATHS)
-        graph.add_kinds_by_name(f"SELECT checked AS entity FROM ({_TO_CHECK})")
-        [(untyped,)] = database.rows(
-            f"SELECT count(*) FROM ({_TO_CHECK}) ANTI JOIN kinds ON checked = entity"
-        )
-        if untyped:
-            logger.info("Left out %d statements about entities of no known kind.", untyped)
-        database.run(_KEEP_FACTS)
-        yield graph
-
-
-def _with_kinds(statements: Iterable[Statement], rules: Rules) -> Iterator[Statement]:
-    """Replace each type by the kinds that it implies. A kind's own name is a type too."""
-    patterns = {
-        name: compiled("|".join(filter(None, [re.escape(name), kind.types])))
-        for name, kind in rules.kinds.items()
-    }
-
-    @cache
-    def kinds_of(type_: str) -> list[str]:
-        return [name for name, pattern in patterns.items() if pattern.fullmatch(type_)]
-
-    for statement in statements:
-        if statement[1] == TYPE:
-            for kind in kinds_of(statement[2]):
-                yield statement[0], TYPE, kind
-        else:
-            yield statement
 
 
 def _load_rules(database: Database, rules: Rules) -> None:

@@ -1,74 +1,126 @@
-"""Graph dumps as one stream of statements, cut down to the properties that the rules use.
+"""Each graph's dump as statements, cut down to the properties that the rules use.
 
 An entity is a Wikipedia title, or an id such as `#Q42` that a `TITLE` statement may name.
-No title holds a `#`, so the two cannot be confused.
+No title holds a `#`, so the two cannot be confused. Most of a dump is of no use here, so each
+format first picks the lines that are worth parsing.
 """
 
-import json
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from logging import getLogger
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import pyoxigraph
 
-from watchog.errors import OnError, UsageError
-from watchog.wiki.rules import Rules
-from watchog.wiki.streams import format_suffix, numbered_lines, report
-from watchog.wiki.titles import normal_title, title_in_url
-
-logger = getLogger(__name__)
+from watchog.errors import Unreadable
+from watchog.wiki.dumps import LINE_END
+from watchog.wiki.rules import Rules, compiled
+from watchog.wiki.titles import Site, normal_title, title_in_url
+from watchog.wiki.workers import Parsed
 
 TITLE, TYPE, REDIRECT = "title", "type", "redirect"
-Statement = tuple[str, str, str]
+type Statement = tuple[str, str, str]
 
-_DBPEDIA = "http://dbpedia.org/resource/"
 _FREEBASE = "http://rdf.freebase.com/ns/"
-_NAMESPACES = {"dbo:": "http://dbpedia.org/ontology/", "fb:": _FREEBASE}
-_FREEBASE_TITLE_KEY = "/wikipedia/en_title/"
-_OWN_PREDICATES = {
-    "http://www.w3.org/1999/02/22-rdf-syntax-ns#type": TYPE,
-    "http://dbpedia.org/ontology/wikiPageRedirects": REDIRECT,
-    "http://rdf.freebase.com/key/wikipedia.en_title": TITLE,
-    _FREEBASE + "type.object.key": TITLE,
-    _FREEBASE + "type.object.type": TYPE,
+_WIKIDATA = "http://www.wikidata.org/entity/"
+_NAMESPACES = {
+    "dbo:": "http://dbpedia.org/ontology/",
+    "fb:": _FREEBASE,
+    "wd:": "http://www.wikidata.org/prop/direct/",
 }
 
 
-def read_statements(
-    path: Path, rules: Rules, on_error: OnError, *, types_only: bool = False
-) -> Iterator[Statement]:
-    """The statements of one file. With `types_only`, a TSV file has `entity, type` lines."""
-    properties = {
-        step.lstrip("^")
-        for spec in rules.relations.values()
-        for steps in spec.paths
-        for step in steps.split("/")
-    }
-    unknown: Counter[str] = Counter()
-    parse: Callable[[bytes], Iterable[Statement]]
-    match format_suffix(path):
-        case ".tsv" | ".txt":
-            parse = _parse_type if types_only else _triple_parser(rules, unknown)
-        case ".nt" | ".ttl":
-            parse = _ntriples_parser(properties)
-        case ".json" | ".jsonl" | ".ndjson":
-            parse = _wikidata_parser(properties)
-        case _:
-            raise UsageError(f"Cannot tell the format of {path}: name it .tsv, .nt or .json.")
-    for number, line in numbered_lines(path, on_error):
-        try:
-            yield from parse(line)
-        except (ValueError, RecursionError) as error:
-            report(f"{path}, line {number}: {error}", on_error)
-    del unknown["relation"]  # A header line.
-    if unknown:
-        names = ", ".join(repr(name) for name, _ in unknown.most_common(3))
-        logger.warning(
-            "%s: left out %d triples of unknown relations (%s).", path, unknown.total(), names
-        )
+def parser_for(head: bytes, rules: Rules, site: Site, *, types_only: bool) -> GraphFormat:
+    """The format of a file that starts so. With `types_only`, TSV has `entity, type` lines."""
+    first = re.sub(rb"\A(?:\s*#.*)*\s*", b"", head)
+    format_: type[GraphFormat]
+    if re.match(rb"(?:<\S+>|_:\S+)\s+<", first):
+        format_ = NTriples
+    elif re.match(rb'\[\s*(?:\{|\]|\Z)|\{\s*"', first):
+        format_ = WikidataJson
+    elif b"`wb_items_per_site`" in first:
+        format_ = Sitelinks
+    elif re.match(rb"@prefix|@base|PREFIX ", first):
+        raise Unreadable("it is Turtle with prefixes; take the N-Triples dump (.nt)")
+    elif not first or (b"\t" in first and b"\0" not in first):
+        format_ = TypesTsv if types_only else TriplesTsv
+    else:
+        raise Unreadable("line 1 is none of TSV, N-Triples, Wikidata's JSON and its sitelinks")
+    paths = [path for spec in rules.relations.values() for path in spec.paths]
+    return format_(
+        site,
+        tuple(rules.relations),
+        tuple(sorted({step.lstrip("^") for path in paths for step in path.split("/")})),
+        tuple((name, kind.types) for name, kind in rules.kinds.items()),
+    )
+
+
+@dataclass(frozen=True)
+class GraphFormat:
+    site: Site
+    relations: tuple[str, ...]
+    properties: tuple[str, ...]
+    kinds: tuple[tuple[str, str], ...]
+    """Each kind, with the pattern of the types that imply it."""
+    record_end = LINE_END
+
+    def parse(self, chunk: bytes, path: Path, parsed: Parsed) -> None:
+        chunk = chunk.removeprefix(b"\xef\xbb\xbf")
+        statements: list[Statement] = []
+        for number, line in self.lines(chunk):
+            try:
+                if line := line.strip():
+                    statements += self.statements(line, parsed)
+            except ValueError as error:
+                parsed.problems.append((parsed.n_lines + number + 1, str(error)))
+        if statements:
+            text = "\n".join(map("\t".join, statements)) + "\n"
+            parsed.triples += text.encode(errors="replace")
+        parsed.n_lines += chunk.count(LINE_END)
+
+    def lines(self, chunk: bytes) -> Iterable[tuple[int, bytes]]:
+        """The lines that are worth parsing, numbered from 0."""
+        return enumerate(chunk.split(LINE_END))
+
+    def statements(self, line: bytes, parsed: Parsed) -> Iterable[Statement]:
+        raise NotImplementedError
+
+    def typed(self, entity: str, type_: str) -> list[Statement]:
+        """The kinds that a type implies. A kind's own name is a type too."""
+        return [(entity, TYPE, kind) for kind in _kinds_of(self.kinds, type_)]
+
+
+@lru_cache(maxsize=1 << 16)
+def _kinds_of(kinds: tuple[tuple[str, str], ...], type_: str) -> list[str]:
+    for prefix, namespace in _NAMESPACES.items():
+        type_ = type_.replace(namespace, prefix)
+    if type_.startswith("fb:"):
+        type_ = type_.replace("fb:/", "fb:").replace("/", ".")
+    type_ = type_.replace(_WIKIDATA, "wd:")
+    return [
+        name
+        for name, pattern in kinds
+        if type_.lower() == name.lower() or (pattern and compiled(pattern).fullmatch(type_))
+    ]
+
+
+class TriplesTsv(GraphFormat):
+    def statements(self, line: bytes, parsed: Parsed) -> Iterable[Statement]:
+        subject, relation, object_ = _fields(line, 3)
+        if relation in self.relations or relation == REDIRECT:
+            return ((normal_title(subject), relation, normal_title(object_)),)
+        if relation != "relation":  # A header line.
+            parsed.left_out[relation[:100]] += 1
+        return ()
+
+
+class TypesTsv(GraphFormat):
+    def statements(self, line: bytes, parsed: Parsed) -> Iterable[Statement]:
+        entity, type_ = _fields(line, 2)
+        return self.typed(normal_title(entity), type_.strip())
 
 
 def _fields(line: bytes, count: int) -> list[str]:
@@ -78,128 +130,174 @@ def _fields(line: bytes, count: int) -> list[str]:
     return fields
 
 
-def _parse_type(line: bytes) -> Iterable[Statement]:
-    entity, type_ = _fields(line, 2)
-    return [(normal_title(entity), TYPE, _short_type(type_.strip()))]
+_ABOUT = "about"
+_DATE_TIME = re.compile(r"(-?\d{4,})(?:-01-01|(-\d\d-\d\d))T00:00:00Z")
 
 
-def _triple_parser(rules: Rules, unknown: Counter[str]) -> Callable[[bytes], Iterable[Statement]]:
-    known = {*rules.relations, REDIRECT}
+class NTriples(GraphFormat):
+    """DBpedia, Freebase, and Wikidata's "truthy" and full RDF dumps."""
 
-    def parse(line: bytes) -> Iterable[Statement]:
-        subject, relation, object_ = _fields(line, 3)
-        if relation not in known:
-            unknown[relation] += 1
-            return ()
-        return [(normal_title(subject), relation, normal_title(object_))]
+    def lines(self, chunk: bytes) -> Iterator[tuple[int, bytes]]:
+        chunk, number, position = LINE_END + chunk, 0, 0
+        for match in self._predicates[1].finditer(chunk):
+            number += chunk.count(LINE_END, position, position := match.start())
+            yield number, match[0]
 
-    return parse
-
-
-def _ntriples_parser(properties: set[str]) -> Callable[[bytes], Iterable[Statement]]:
-    iris = _OWN_PREDICATES | {
-        namespace + name.removeprefix(prefix): name
-        for name in properties
-        for prefix, namespace in _NAMESPACES.items()
-        if name.startswith(prefix)
-    }
-    wanted = {f"<{iri}>".encode(): name for iri, name in iris.items()}
-
-    def parse(line: bytes) -> Iterator[Statement]:
+    def statements(self, line: bytes, parsed: Parsed) -> Iterable[Statement]:
         if line.startswith(b"#"):
-            return
-        # Most of a dump is of no use here, so a line of the right shape is skipped unparsed.
-        parts = line.split(None, 2)
-        predicate = wanted.get(parts[1]) if len(parts) == 3 else None
-        if predicate is None and len(parts) == 3 and parts[1][:1] + line[-1:] == b"<.":
-            return
+            return ()
         try:
-            # Lenient, since both dumps hold IRIs with characters that should be escaped.
+            # Lenient, since the dumps hold IRIs with characters that should be escaped.
             [triple] = pyoxigraph.parse(line, pyoxigraph.RdfFormat.N_TRIPLES, lenient=True)
         except (SyntaxError, ValueError) as error:
             raise ValueError("not a valid N-Triples line") from error
-        subject = _node(triple.subject)
+        predicate = self._predicates[0].get(triple.predicate.value)
+        value = getattr(triple.object, "value", "")
+        if predicate == TYPE:
+            return self.typed(self._node(triple.subject), value)
         if predicate == TITLE:
-            key = _node(triple.object)
-            if not key.startswith("/") or key.startswith(_FREEBASE_TITLE_KEY):
-                yield subject, TITLE, _unescape_key(key.removeprefix(_FREEBASE_TITLE_KEY))
-        elif predicate == TYPE:
-            yield subject, TYPE, _short_type(getattr(triple.object, "value", ""))
-        elif predicate:
-            yield subject, predicate, _node(triple.object)
+            key = value.removeprefix(f"/wikipedia/{self.site.language}_title/")
+            return () if key[:1] == "/" else [(self._node(triple.subject), TITLE, _unescape(key))]
+        if predicate == _ABOUT:
+            url = getattr(triple.subject, "value", "")
+            title = url.removeprefix(self.site.article_url(""))
+            return () if title == url else [(self._node(triple.object), TITLE, title_in_url(title))]
+        if predicate is None:
+            return ()
+        return [(self._node(triple.subject), predicate, self._node(triple.object))]
 
-    return parse
+    def _node(self, term: Any) -> str:
+        value = " ".join(getattr(term, "value", "")[:2000].split())
+        if isinstance(term, pyoxigraph.Literal):
+            # Wikidata writes a date whose year alone is known as 1 January.
+            date = _DATE_TIME.fullmatch(value)
+            return date[1] + (date[2] or "") if date else value.removeprefix("+")
+        if value.startswith(_WIKIDATA):
+            return "#" + value.removeprefix(_WIKIDATA)
+        chapter = "" if self.site.is_english else f"{self.site.language}."
+        name = value.removeprefix(f"http://{chapter}dbpedia.org/resource/")
+        # DBpedia names its intermediate nodes after an article: Lionel_Messi__3.
+        if name != value and "__" not in name:
+            return title_in_url(name)
+        return "#" + value.removeprefix(_FREEBASE)
+
+    @cached_property
+    def _predicates(self) -> tuple[dict[str, str], re.Pattern[bytes]]:
+        """The wanted IRIs' names, and a pattern of the lines that have one or are malformed."""
+        names = {
+            namespace + name.removeprefix(prefix): name
+            for name in self.properties
+            for prefix, namespace in _NAMESPACES.items()
+            if name.startswith(prefix) and ">" not in name
+        } | {
+            "http://www.w3.org/1999/02/22-rdf-syntax-ns#type": TYPE,
+            "http://dbpedia.org/ontology/wikiPageRedirects": REDIRECT,
+            "http://schema.org/about": _ABOUT,
+            "http://www.wikidata.org/prop/direct/P31": TYPE,
+            f"http://rdf.freebase.com/key/wikipedia.{self.site.language}_title": TITLE,
+            _FREEBASE + "type.object.key": TITLE,
+            _FREEBASE + "type.object.type": TYPE,
+        }
+        starts = [*_NAMESPACES.values(), ""]
+        by_start: dict[str, list[str]] = {}
+        for iri in names:
+            start = next(start for start in starts if iri.startswith(start))
+            by_start.setdefault(start, []).append(re.escape(iri.removeprefix(start)))
+        wanted = "|".join(
+            f"{re.escape(start)}(?:{'|'.join(ends)})" for start, ends in by_start.items()
+        )
+        return names, re.compile(rf"\n(?![^>\n]*+>[ \t]+<(?!(?:{wanted})>).*+(?<=\.)).+".encode())
 
 
-def _node(term: Any) -> str:
-    value = " ".join(getattr(term, "value", "")[:2000].split())
-    if isinstance(term, pyoxigraph.Literal):
-        return value
-    # DBpedia names its intermediate nodes after an article: Lionel_Messi__3.
-    if value.startswith(_DBPEDIA) and "__" not in value:
-        return title_in_url(value.removeprefix(_DBPEDIA))
-    return "#" + value.removeprefix(_FREEBASE)
-
-
-def _unescape_key(key: str) -> str:
+def _unescape(key: str) -> str:
     """Freebase writes a UTF-16 unit as `$` and four hexadecimal digits."""
     units = re.sub(r"\$([0-9A-F]{4})", lambda match: chr(int(match[1], 16)), key)
     return normal_title(units.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 
 
-def _short_type(type_: str) -> str:
-    for prefix, namespace in _NAMESPACES.items():
-        type_ = type_.replace(namespace, prefix)
-    return type_.replace("fb:/", "fb:").replace("/", ".") if type_.startswith("fb:") else type_
+class Sitelinks(GraphFormat):
+    """Wikidata's SQL table `wb_items_per_site`, which names the items of the truthy dump."""
+
+    def lines(self, chunk: bytes) -> Iterable[tuple[int, bytes]]:
+        return [(0, chunk)]  # Older dumps have thousands of rows on a line, and newer ones one.
+
+    def statements(self, line: bytes, parsed: Parsed) -> Iterator[Statement]:
+        row = rf"\(\d+,(\d+),'{self.site.name}','((?:[^'\\]|\\.)*+)'\)"
+        for item, title in re.findall(row, line.decode(errors="replace")):
+            yield f"#Q{item}", TITLE, normal_title(re.sub(r"\\(.)", r"\1", title))
 
 
-def _wikidata_parser(properties: set[str]) -> Callable[[bytes], Iterable[Statement]]:
-    # wd:P161>P453 leads from the value of a P161 statement to its P453 qualifier.
-    wanted = [
-        (name, *name.removeprefix("wd:").partition(">")[::2])
-        for name in sorted(properties | {"wd:P31"})
-        if name.startswith("wd:")
-    ]
+class _Entity(msgspec.Struct):
+    """Only these fields are parsed. The dumps write an empty object as an empty list."""
 
-    def statements(entity: dict[str, Any]) -> Iterator[Statement]:
-        node = "#" + entity["id"]
-        # The dumps write an empty object as an empty list.
-        if not (article := (entity.get("sitelinks") or {}).get("enwiki")):
-            return
-        yield node, TITLE, normal_title(article["title"])
-        claims = entity.get("claims") or {}
-        for name, property_, qualifier in wanted:
-            for claim in claims.get(property_, ()):
-                value = _snak_value(claim["mainsnak"])
-                if not value or claim.get("rank") == "deprecated":
-                    continue
-                if qualifier:
-                    for snak in (claim.get("qualifiers") or {}).get(qualifier, ()):
-                        yield value, name, _snak_value(snak)
-                elif property_ == "P31":
-                    yield node, TYPE, "wd:" + value.removeprefix("#")
-                else:
-                    yield node, name, value
+    id: str
+    sitelinks: dict[str, msgspec.Raw] | list[None] = []
+    claims: dict[str, msgspec.Raw] | list[None] = []
 
-    def parse(line: bytes) -> Iterable[Statement]:
-        if line in (b"[", b"]"):
+
+class _Snak(msgspec.Struct):
+    datavalue: dict[str, Any] = {}
+
+
+class _Claim(msgspec.Struct):
+    mainsnak: _Snak
+    rank: str = ""
+    qualifiers: dict[str, msgspec.Raw] | list[None] = []
+
+
+class WikidataJson(GraphFormat):
+    def statements(self, line: bytes, parsed: Parsed) -> Iterable[Statement]:
+        is_whole = line[:1] == b"{" and line.endswith((b"}", b"},"))
+        # Sitelinks come last.
+        if line in (b"[", b"]") or (is_whole and line.rfind(b'"%s"' % self.site.name.encode()) < 0):
             return ()
         try:
-            return list(statements(json.loads(line.removesuffix(b","))))
-        except (json.JSONDecodeError, KeyError, TypeError, AttributeError) as error:
+            return list(self._claims(_decode(line.removesuffix(b","), type=_Entity)))
+        except (msgspec.DecodeError, KeyError, TypeError, RecursionError) as error:
             raise ValueError("not one Wikidata entity in JSON") from error
 
-    return parse
+    def _claims(self, entity: _Entity) -> Iterator[Statement]:
+        node, sitelinks, claims = f"#{entity.id}", entity.sitelinks, entity.claims
+        if not isinstance(sitelinks, dict) or self.site.name not in sitelinks:
+            return
+        yield node, TITLE, normal_title(_decode(sitelinks[self.site.name])["title"])
+        wanted = self._wanted
+        for property_, raw in claims.items() if isinstance(claims, dict) else ():
+            for claim in _decode(raw, type=list[_Claim]) if property_ in wanted else ():
+                value = _snak_value(claim.mainsnak)
+                if not value or claim.rank == "deprecated":
+                    continue
+                if property_ == "P31":
+                    yield from self.typed(node, "wd:" + value.removeprefix("#"))
+                for name, qualifier in wanted[property_]:
+                    if not qualifier:
+                        yield node, name, value
+                    elif isinstance(claim.qualifiers, dict) and qualifier in claim.qualifiers:
+                        for snak in _decode(claim.qualifiers[qualifier], type=list[_Snak]):
+                            yield value, name, _snak_value(snak)
+
+    @cached_property
+    def _wanted(self) -> dict[str, list[tuple[str, str]]]:
+        """wd:P161>P453 leads from the value of a P161 statement to its P453 qualifier."""
+        wanted: dict[str, list[tuple[str, str]]] = {"P31": []}
+        for name in self.properties:
+            if name.startswith("wd:"):
+                property_, _, qualifier = name.removeprefix("wd:").partition(">")
+                wanted.setdefault(property_, []).append((name, qualifier))
+        return wanted
 
 
-def _snak_value(snak: dict[str, Any]) -> str:
-    match snak.get("datavalue", {}).get("value"):
+_decode = msgspec.json.decode
+
+
+def _snak_value(snak: _Snak) -> str:
+    match snak.datavalue.get("value"):
         case {"numeric-id": int(number)}:
             return f"#Q{number}"
         case {"amount": str(amount)}:
-            return amount.lstrip("+")
+            return normal_title(amount.lstrip("+"))
         case {"time": str(time), "precision": int(precision)} if precision >= 9:
             # Precision 9 is a year, 10 a month and 11 a day.
-            year, month, day = time.partition("T")[0].lstrip("+").rsplit("-", 2)
+            year, month, day = normal_title(time).partition("T")[0].lstrip("+").rsplit("-", 2)
             return "-".join([f"{int(year):04}", month, day][: precision - 8])
     return ""

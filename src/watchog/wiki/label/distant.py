@@ -1,19 +1,28 @@
-"""A table as queries and the filter see it: tidy headers, and what each column holds."""
+"""Distant supervision (section 3.1 of the paper): what a graph knows about each table.
+
+It relates two columns wherever it relates two cells of a row, and tells the kinds of entity that
+each column holds.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from watchog.errors import OnError, UsageError
 from watchog.table import PAGE, Relation, Table, is_missing, present_values
-from watchog.wiki.graph import Graph
+from watchog.wiki.database import Batch, Database, Row
+from watchog.wiki.dumps import Paths, as_paths
+from watchog.wiki.graph import load_graph
+from watchog.wiki.options import RunOptions
 from watchog.wiki.rules import Rules, compiled
-from watchog.wiki.titles import normal_title
+from watchog.wiki.titles import Site, normal_title
 
 INTRO_CHARACTERS = 400
+NAME_CHARACTERS = 100
+_LETTER = re.compile(r"[^\W\d_]")
 _TICK = re.compile(r"yes\b|y$|[✓✔☑]|(green )?(tick|check)", re.IGNORECASE)
 _CROSS = re.compile(r"no\b|n$|[✗✘✕]", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[a-z]{3})\. [A-Z]")
@@ -26,20 +35,19 @@ class Support(NamedTuple):
     """The rows that it could have: it knows both entities at their ends of the relation."""
 
 
-@dataclass
-class Findings:
-    """What the graph knows about one table."""
-
-    support: dict[Relation, Support] = field(default_factory=dict)
-    kinds: dict[int, dict[str, int]] = field(default_factory=lambda: defaultdict(dict))
-    """By column, how many rows hold each kind of entity. The kind "" counts rows of any kind."""
-
-
 class Profile:
-    def __init__(self, table: Table, findings: Findings, rules: Rules) -> None:
-        self.table = table
-        self.findings = findings
-        self.rules = rules
+    """A table as queries and filters see it: tidy headers, and what each column holds."""
+
+    def __init__(self, table: Table, matches: list[Row], rules: Rules) -> None:
+        self.table, self.rules = table, rules
+        self.support: dict[Relation, Support] = {}
+        self._kinds: dict[int, dict[str, int]] = defaultdict(dict)
+        """By column, how many rows hold each kind of entity. The kind "" counts any kind."""
+        for first, second, name, count, matchable in matches:
+            if second is None:
+                self._kinds[first][name] = count
+            else:
+                self.support[Relation(first, second, name)] = Support(count, matchable)
         context = table.context
         self.headers = [
             tidy_header(header) for header in table.headers or [""] * len(table.columns)
@@ -92,7 +100,7 @@ class Profile:
     def _share(self, column: int, kind: str) -> float:
         if column == PAGE:
             return float(kind in self._page_kinds)
-        count = self.findings.kinds[column].get(kind, 0)
+        count = self._kinds[column].get(kind, 0)
         return min(1.0, count / max(1, len(self.values[column])))
 
     @cached_property
@@ -100,7 +108,7 @@ class Profile:
         if self.texts["title"].startswith(("List of", "Lists of")):
             return set()
         sentence = _SENTENCE_END.split(self.table.context.page_intro[:INTRO_CHARACTERS], 1)[0]
-        kinds = set(self.findings.kinds[PAGE])
+        kinds = set(self._kinds[PAGE])
         for name, kind in self.rules.kinds.items():
             if kind.intro and compiled(kind.intro).search(sentence):
                 kinds |= {"", name, kind.within}
@@ -112,7 +120,7 @@ def is_tick(cell: str) -> bool:
 
 
 def _could_be_name(value: str) -> bool:
-    return any(map(str.isalpha, value)) and not (
+    return bool(_LETTER.search(value)) and not (
         len(value) < 12 and (_TICK.match(value) or _CROSS.match(value))
     )
 
@@ -124,49 +132,59 @@ def tidy_header(header: str) -> str:
     return re.sub(r" (?=['.,])", "", " ".join(header.split()))
 
 
-NAME_CHARACTERS = 100
-
-
-class Consultation:
+class DistantSupervision:
     """Joins all the tables with the graph at once. They wait on disk meanwhile."""
 
-    def __init__(self, graph: Graph, tables: Iterable[Table]) -> None:
-        self.graph = graph
-        database = graph.database
-        database.spool(tables, "mentions", _mentions, r="INT", c="INT", entity="TEXT")
+    def __init__(
+        self,
+        tables: Iterable[Table],
+        graph: Paths,
+        entity_types: Paths,
+        rules: Rules,
+        database: Database,
+        run: RunOptions,
+        on_error: OnError = None,
+    ) -> None:
+        graph, entity_types, sites = as_paths(graph), as_paths(entity_types), set()
+
+        def mentions(table: Table) -> list[str]:
+            sites.add(Site.of_table(table.id))
+            if len(sites) > 1:
+                names = " and ".join(sorted(site.name for site in sites))
+                raise UsageError(f"The tables are from {names}: label each wiki's apart.")
+            return _mentions(table)
+
+        self.rules = rules
+        self.tables = database.spool(tables, "mentions", mentions, r="INT", c="INT", entity="TEXT")
+        self.site = sites.pop() if sites else Site()
+        loaded = load_graph(
+            graph, entity_types, rules, self.site, database, run=run, on_error=on_error
+        )
         database.run(_RESOLVE)
-        graph.add_kinds_by_name("SELECT entity FROM mentions")
+        loaded.add_kinds_by_name("SELECT entity FROM mentions")
         database.run(_GUESS_KINDS)
         database.run(_MATCH)
 
+    def batches(self) -> Iterator[Batch]:
+        """The tables in their order, each with the rows from which its `Profile` is made."""
+        return self.tables.batches(_MATCHES)
+
     def profiles(self) -> Iterator[Profile]:
-        """The tables in their order, each with what the graph knows about it."""
-        for table, rows in self.graph.database.unspool("mentions", _FINDINGS):
-            yield Profile(table, _findings(rows), self.graph.rules)
+        return (Profile(*each, self.rules) for batch in self.batches() for each in batch)
 
 
-def _mentions(table: Table) -> Iterator[tuple[str, str, str]]:
+def _mentions(table: Table) -> list[str]:
     """Each cell's links or, where it has none, its text: countries and roles seldom link."""
-    if title := normal_title(table.context.page_title):
-        yield "0", str(PAGE), title
+    title = normal_title(table.context.page_title)
+    lines = [f"0\t{PAGE}\t{title}"] if title else []
     for c, cells in enumerate(table.columns):
         links = table.links[c] if table.links else []
-        for r, cell in enumerate(cells):
-            if r < len(links) and links[r]:
-                for link in links[r]:
-                    yield str(r), str(c), normal_title(link)
-            elif any(map(str.isalpha, cell)) and not is_missing(cell):
-                yield str(r), str(c), normal_title(cell[:NAME_CHARACTERS])
-
-
-def _findings(rows: Iterable[tuple[Any, ...]]) -> Findings:
-    findings = Findings()
-    for first, second, name, count, matchable in rows:
-        if second is None:
-            findings.kinds[first][name] = count
-        else:
-            findings.support[Relation(first, second, name)] = Support(count, matchable)
-    return findings
+        for r, (cell, titles) in enumerate(zip_longest(cells, links[: len(cells)])):
+            if titles:
+                lines += [f"{r}\t{c}\t{normal_title(title)}" for title in titles]
+            elif _LETTER.search(cell) and not is_missing(cell):
+                lines.append(f"{r}\t{c}\t{normal_title(cell[:NAME_CHARACTERS])}")
+    return lines
 
 
 _RESOLVE = """
@@ -230,7 +248,7 @@ CREATE OR REPLACE TABLE matched AS
     WHERE subject <> object GROUP BY ALL HAVING support > 0;
 """
 
-_FINDINGS = """
+_MATCHES = """
 FROM matched UNION ALL
 SELECT t, c, NULL, coalesce(kind, ''), count(DISTINCT r), NULL
 FROM mentions JOIN kinds USING (entity) GROUP BY GROUPING SETS ((t, c, kind), (t, c))

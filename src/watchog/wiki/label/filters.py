@@ -1,4 +1,7 @@
-"""The annotations that the graph and the queries propose, and how rivals contend."""
+"""The annotations that the graph and the queries propose, and the filters that judge them.
+
+`ContextFilter` is the paper's (Table 2). `EvidenceFilter`, the default, weighs the evidence too.
+"""
 
 import json
 import math
@@ -13,16 +16,14 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 import numpy as np
-from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 
 from watchog.errors import WatchogError
 from watchog.table import PAGE, Relation
+from watchog.wiki.dumps import numbered_lines
 from watchog.wiki.label.distant import Profile, Support
 from watchog.wiki.label.queries import Hit, Matcher
 from watchog.wiki.label.verdicts import wilson_interval
 from watchog.wiki.rules import DATA
-from watchog.wiki.streams import numbered_lines
 
 NO_SUPPORT = Support(0, 0)
 
@@ -33,7 +34,7 @@ class Candidate:
     relation: Relation
     support: Support = NO_SUPPORT
     hits: list[Hit] = field(default_factory=list)
-    beaten: bool = False
+    is_outranked: bool = False
     """Whether another relation explains the same two columns better."""
 
     @property
@@ -68,17 +69,17 @@ def propose(profile: Profile, matcher: Matcher) -> list[Candidate]:
             relation = Relation(min(relation[:2]), max(relation[:2]), relation.label)
         return found.setdefault(relation, Candidate(profile, relation))
 
-    for relation, support in profile.findings.support.items():
+    for relation, support in profile.support.items():
         if not relations[relation.label].value:
             candidate(relation).support = support
     for hit in matcher.hits(profile):
         candidate(hit.relation).hits.append(hit)
     candidates = [found[relation] for relation in sorted(found)]
-    _contend(candidates)
+    _resolve_conflicts(candidates)
     return candidates
 
 
-def _contend(candidates: list[Candidate]) -> None:
+def _resolve_conflicts(candidates: list[Candidate]) -> None:
     """Figure 1 of the paper: a director who also wrote one film is still in the Director column.
 
     The graph's word alone loses to a query on the same columns, and to more matched rows.
@@ -86,10 +87,10 @@ def _contend(candidates: list[Candidate]) -> None:
     by_pair: dict[frozenset[int], list[Candidate]] = defaultdict(list)
     for candidate in candidates:
         by_pair[frozenset(candidate.relation[:2])].append(candidate)
-    for rivals in by_pair.values():
-        best = max((bool(rival.hits), rival.support.rows) for rival in rivals)
-        for rival in rivals:
-            rival.beaten = not rival.hits and (False, rival.support.rows) < best
+    for competing in by_pair.values():
+        best = max((bool(each.hits), each.support.rows) for each in competing)
+        for each in competing:
+            each.is_outranked = not each.hits and (False, each.support.rows) < best
 
 
 Judged = Sequence[tuple[Candidate, bool]]
@@ -120,25 +121,19 @@ class EvidenceFilter:
 
     def refitted(self, judged: Judged, caution: float = 2.0) -> Self:
         """Learn from verdicts. Weights move from their present values only as verdicts demand."""
-        from scipy.optimize import minimize
-        from scipy.special import expit
         from sklearn.feature_extraction import DictVectorizer
+
+        from watchog.training.fitting import fit_logistic
 
         rows = [features(candidate) for candidate, _ in judged]
         vectorizer = DictVectorizer()
         inputs = vectorizer.fit_transform(rows)
         names = vectorizer.feature_names_
-        truth = np.array([correct for _, correct in judged], dtype=float)
+        truth = np.array([correct for _, correct in judged])
         start = np.array([self.weights.get(name, 0.0) for name in names])
         # Features that every relation shares are few and well observed, so they move freely.
         stiffness = np.array([caution if ":" in name else caution / 10 for name in names])
-
-        def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            scores, shift = inputs @ weights, weights - start
-            value = np.logaddexp(0, scores).sum() - truth @ scores + stiffness @ shift**2 / 2
-            return value, inputs.T @ (expit(scores) - truth) + stiffness * shift
-
-        fitted = minimize(loss, start, jac=True, method="L-BFGS-B").x
+        fitted = fit_logistic(inputs, truth, start, stiffness / 2).weights
         return type(self)(self.weights | dict(zip(names, fitted.tolist(), strict=True)))
 
 
@@ -173,13 +168,7 @@ def features(candidate: Candidate) -> dict[str, float]:
 
 Embed = Callable[[str], np.ndarray]
 
-CLASSIFIERS: dict[str, Callable[[], Any]] = {
-    "knn1": partial(KNeighborsClassifier, 1),
-    "knn2": partial(KNeighborsClassifier, 2),
-    "centroid": NearestCentroid,
-    # With few verdicts most variances are zero, and the default floor makes one word decisive.
-    "bayes": partial(GaussianNB, var_smoothing=1e-2),
-}
+CLASSIFIERS = ("knn1", "knn2", "centroid", "bayes")
 # How many words are read from the page title, each header, the section title and its text.
 WORDS_READ = {"short": (2, 2, 2, 2, 5), "long": (10, 5, 5, 10, 50)}
 
@@ -199,13 +188,23 @@ class ContextFilter:
             vectors, truth = map(np.array, zip(*pairs, strict=True))
             if len(set(truth)) == 2 and len(truth) > 2 and np.ptp(vectors, axis=0).any():
                 with warnings.catch_warnings(action="ignore"):  # About features that never vary.
-                    self._classifiers[task] = CLASSIFIERS[classifier]().fit(vectors, truth)
+                    self._classifiers[task] = _classifier(classifier).fit(vectors, truth)
 
     def confidence(self, candidate: Candidate) -> float:
         classifier = self._classifiers.get(_task(candidate))
         if classifier is None:
             return self._fallback.confidence(candidate)
         return float(classifier.predict([self._vector(candidate)])[0])
+
+
+def _classifier(name: str) -> Any:
+    from sklearn.naive_bayes import GaussianNB
+    from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
+
+    if name == "bayes":
+        # With few verdicts most variances are zero, and the default floor makes one word decisive.
+        return GaussianNB(var_smoothing=1e-2)
+    return NearestCentroid() if name == "centroid" else KNeighborsClassifier(int(name[-1]))
 
 
 def _task(candidate: Candidate) -> tuple[str, bool]:
@@ -239,10 +238,13 @@ def spelling_vector(word: str) -> np.ndarray:
 def read_word_vectors(path: Path) -> Embed:
     """Vectors in the text format of word2vec and GloVe. An unknown word gets zeros."""
     try:
-        rows = (line.split() for _, line in numbered_lines(path, None))
+        rows = (line.split() for _, line in numbered_lines(path))
         vectors = {row[0]: np.array(row[1:], np.float32) for row in rows if len(row) > 2}
         [size] = set(map(len, vectors.values()))
     except ValueError as error:
         raise WatchogError(f"{path} must hold a word and its numbers on each line.") from error
-    zeros = np.zeros(size, np.float32)
-    return lambda word: vectors.get(word.encode(), zeros)
+    return partial(_word_vector, vectors, np.zeros(size, np.float32))
+
+
+def _word_vector(vectors: dict[bytes, np.ndarray], zeros: np.ndarray, word: str) -> np.ndarray:
+    return vectors.get(word.encode(), zeros)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -31,21 +31,34 @@ class Matcher:
         self._by_pattern: dict[str, list[int]] = defaultdict(list)
         for number, query in enumerate(self.queries):
             self._by_pattern[query.subject].append(number)
-        self._patterns = {p for query in self.queries for p in (query.subject, query.object)}
-        self._accepted_by = lru_cache(maxsize=1 << 16)(self._patterns_that_accept)
+        ends = {pattern for query in self.queries for pattern in (query.subject, query.object)}
+        self._patterns = frozenset(ends - {PAGE_SUBJECT})
 
     def hits(self, profile: Profile) -> Iterator[Hit]:
         columns: dict[str, list[int]] = defaultdict(list, {PAGE_SUBJECT: [PAGE]})
         for column, header in enumerate(profile.headers):
-            for pattern in self._accepted_by(header):
+            for pattern in _accepting(self._patterns, header):
                 columns[pattern].append(column)
         for number in sorted(n for pattern in columns for n in self._by_pattern.get(pattern, ())):
             query = self.queries[number]
             if query.object in columns:
                 yield from _run(query, profile, columns[query.subject], columns[query.object])
 
-    def _patterns_that_accept(self, header: str) -> list[str]:
-        return [p for p in self._patterns - {PAGE_SUBJECT} if _accepts(p, header)]
+
+@lru_cache(maxsize=1 << 16)
+def _accepting(patterns: frozenset[str], header: str) -> set[str]:
+    tests = _header_tests(patterns)
+    return {pattern for part in _parts(header) for pattern, test in tests if test(part)}
+
+
+@cache
+def _header_tests(patterns: frozenset[str]) -> list[tuple[str, Callable[[str], object]]]:
+    return [(pattern, _as_header(pattern).fullmatch) for pattern in patterns]
+
+
+@cache
+def _as_header(pattern: str) -> re.Pattern[str]:
+    return compiled(f"(?:{pattern})s?")
 
 
 def _run(query: Query, profile: Profile, subjects: list[int], objects: list[int]) -> Iterator[Hit]:
@@ -121,7 +134,7 @@ def _has_other_header(pattern: str, profile: Profile, pair: tuple[int, int]) -> 
 @lru_cache(maxsize=1 << 17)
 def _accepts(pattern: str, header: str) -> bool:
     """Whether the header or one of its parts (`City/Town`) is the pattern, or its plural."""
-    return any(map(compiled(f"(?:{pattern})s?").fullmatch, _parts(header)))
+    return any(map(_as_header(pattern).fullmatch, _parts(header)))
 
 
 @lru_cache(maxsize=1 << 10)

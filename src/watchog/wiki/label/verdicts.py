@@ -4,15 +4,17 @@ import json
 import math
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from watchog.errors import WatchogError
+from watchog.errors import OnError, UsageError, WatchogError
+from watchog.io import Source
 from watchog.output import replacing
+from watchog.report.grid import Grid
 from watchog.table import PAGE, Relation, Table
-from watchog.wiki.streams import StrPath, numbered_lines
+from watchog.wiki.dumps import Paths, StrPath, as_paths, numbered_lines, read_whole
 
 VERDICTS_VERSION = 1
 EXAMPLE_ROWS = 5
@@ -42,11 +44,11 @@ def wilson_interval(correct: int, judged: int, z: float = 1.96) -> tuple[float, 
     return max(0.0, centre - spread), min(1.0, centre + spread)
 
 
-def read_verdicts(paths: Iterable[StrPath]) -> Verdicts:
+def read_verdicts(paths: Paths) -> Verdicts:
     """The lines whose `correct` is true or false. A later verdict replaces an earlier one."""
     verdicts: Verdicts = {}
-    for path in map(Path, paths):
-        for number, line in numbered_lines(path, None):
+    for path in as_paths(paths):
+        for number, line in numbered_lines(path):
             verdicts |= _parse_verdict(line, f"{path}, line {number}")
     return verdicts
 
@@ -72,15 +74,25 @@ def _parse_verdict(line: bytes, place: str) -> Verdicts:
 
 
 def draw_sample(
-    tables: Iterable[Table], size: int = 20, verdicts: Verdicts | None = None, seed: int = 0
+    labelled: Source,
+    *,
+    size: int = 20,
+    verdicts: Paths = (),
+    seed: int = 0,
+    on_error: OnError = None,
 ) -> list[dict[str, Any]]:
-    """Up to `size` unjudged annotations of each relation and method, drawn uniformly."""
-    rng = random.Random(seed)
+    """Up to `size` annotations of each relation and method to judge, drawn uniformly.
+
+    Those that the files `verdicts` judge already are left out.
+    """
+    if size < 1:
+        raise UsageError("--size must be at least 1.")
+    rng, judged = random.Random(seed), read_verdicts(verdicts)
     drawn: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
     seen: dict[tuple[str, str], int] = defaultdict(int)
-    for table in tables:
+    for table in read_whole(labelled, on_error):
         for relation, method in _annotations(table):
-            if verdicts and (table.id, relation) in verdicts:
+            if (table.id, relation) in judged:
                 continue
             group = relation.label, method
             seen[group] += 1
@@ -94,20 +106,25 @@ def draw_sample(
 def write_sample(
     questions: list[dict[str, Any]], path: StrPath, *, overwrite: bool = False
 ) -> None:
+    """Write what `draw_sample` drew as JSON Lines, for a person to set each `correct`."""
     lines = "".join(json.dumps(question, ensure_ascii=False) + "\n" for question in questions)
-    with replacing(Path(path), overwrite=overwrite) as draft:
+    with replacing(Path(path), overwrite=overwrite, private=True) as draft:
         draft.write_text(lines, encoding="utf-8", errors="backslashreplace")
 
 
-def estimate_accuracy(tables: Iterable[Table], verdicts: Verdicts) -> list[Estimate]:
+def estimate_accuracy(
+    labelled: Source, *, verdicts: Paths = (), on_error: OnError = None
+) -> list[Estimate]:
+    """Count each relation's annotations by each method, and how the files `verdicts` judge them."""
     estimates: dict[tuple[str, str], Estimate] = {}
-    for table in tables:
+    judged = read_verdicts(verdicts)
+    for table in read_whole(labelled, on_error):
         groups = set()
         for relation, method in _annotations(table):
             groups.add(group := (relation.label, method))
             estimate = estimates.setdefault(group, Estimate(*group))
             estimate.annotations += 1
-            if (correct := verdicts.get((table.id, relation))) is not None:
+            if (correct := judged.get((table.id, relation))) is not None:
                 estimate.judged += 1
                 estimate.correct += correct
         for group in groups:
@@ -115,15 +132,15 @@ def estimate_accuracy(tables: Iterable[Table], verdicts: Verdicts) -> list[Estim
     return [estimates[group] for group in sorted(estimates)]
 
 
-def statistics_rows(estimates: list[Estimate]) -> list[list[str]]:
-    """The estimates as text, under a header row."""
-    rows = [["Relation", "Method", "Tables", "Annotations", "Judged", "Accuracy (95% interval)"]]
+def statistics_grid(estimates: list[Estimate]) -> Grid:
+    headers = ["Relation", "Method", "Tables", "Annotations", "Judged", "Accuracy (95% interval)"]
+    rows = []
     for each in estimates:
         low, high = wilson_interval(each.correct, each.judged)
         counts = (f"{count:,}" for count in (each.tables, each.annotations, each.judged))
         share = f"{each.correct / each.judged:.2f} ({low:.2f} to {high:.2f})" if each.judged else ""
         rows.append([each.relation, each.method, *counts, share])
-    return rows
+    return Grid("Annotations", headers, rows, numeric=[2, 3, 4])
 
 
 def _annotations(table: Table) -> Iterator[tuple[Relation, str]]:
