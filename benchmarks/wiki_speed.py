@@ -1,4 +1,4 @@
-"""Time and peak memory of `wiki tables` and `wiki label`, as whole processes.
+"""Time and peak memory of the `wiki` commands as whole processes, beside an earlier checkout's.
 
 The inputs are made in --scratch, and reused where they are found there.
 """
@@ -6,78 +6,117 @@ The inputs are made in --scratch, and reused where they are found there.
 import bz2
 import gzip
 import json
+import os
+import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import cyclopts
+import psutil
 
 from benchmarks.options import Several
-from benchmarks.reading import measure
 from benchmarks.wiki_scoring import Data
 
-WIKI = [sys.executable, "-m", "watchog", "wiki"]
-DECOMPRESS = "import bz2, sys\nfile = bz2.open(sys.argv[1])\nwhile file.read(1 << 20): pass"
+COPY = "\N{SECTION SIGN}copy\N{SECTION SIGN}"
 
 
-def repeat_dump(source: Path, megabytes: int, out: Path) -> None:
-    """A multistream file, as Wikimedia publishes them."""
-    xml = bz2.decompress(source.read_bytes())
-    start, end = xml.index(b"<page>"), xml.rindex(b"</mediawiki>")
-    pages = bz2.compress(xml[start:end]) * round(megabytes * 1e6 / (end - start))
-    out.write_bytes(bz2.compress(xml[:start]) + pages + bz2.compress(xml[end:]))
+def measure(arguments: list[object], checkout: Path) -> tuple[float, float, float]:
+    """Seconds, seconds of CPU time, and the peak megabytes of the command with its workers."""
+    command = [sys.executable, "-m", "watchog", "wiki", *map(str, arguments), "--overwrite"]
+    environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
+    start, before, peak = time.perf_counter(), os.times(), 0
+    process = psutil.Popen(command, env=environment, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(each.memory_info().rss for each in family))
+        time.sleep(0.05)
+    if process.returncode:
+        raise SystemExit(f"This failed: {' '.join(command)}")
+    return time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4]), peak / 1e6
 
 
-def repeat_corpus(data: Data, times: int, folder: Path) -> None:
+def repeated(source: Path, start: bytes, end: bytes, megabytes: int, out: Path) -> Path:
+    """A dump whose middle is repeated, in a stream for each copy."""
+    if not out.exists():
+        compress = bz2.compress if out.suffix == ".bz2" else lambda text: gzip.compress(text, 6)
+        text = bz2.decompress(source.read_bytes())
+        first, last = text.index(start), text.rindex(end)
+        middle = compress(text[first:last]) * round(megabytes * 1e6 / (last - first))
+        out.write_bytes(compress(text[:first]) + middle + compress(text[last:]))
+    return out
+
+
+def repeated_corpus(data: Data, times: int, folder: Path) -> Data:
     """Each copy has entities of its own, so that the graph and the joins grow too."""
-    folder.mkdir()
-    for path in (data.tables, *data.graph):
-        with gzip.open(folder / path.name, "wt", 1, encoding="utf-8") as out:
-            for copy in range(times):
-                with gzip.open(path, "rt", encoding="utf-8") as lines:
-                    rename = _renamed_table if path == data.tables else _renamed_fields
-                    out.writelines(rename(line, f"{copy}·" if copy else "") for line in lines)
+    if not folder.exists():
+        folder.mkdir()
+        for path in (data.tables, *data.graph):
+            mark = _marked_table if path == data.tables else _marked_fields
+            with gzip.open(path, "rt", encoding="utf-8") as lines:
+                text = "".join(map(mark, lines))
+            with gzip.open(folder / path.name, "wb", 1) as out:
+                for copy in range(times):
+                    out.write(text.replace(COPY, f"{copy}·" if copy else "").encode())
+    return Data(folder)
 
 
-def _renamed_table(line: str, prefix: str) -> str:
+def _marked_table(line: str) -> str:
     record = json.loads(line)
-    record["links"] = [[[prefix + t for t in cell] for cell in each] for each in record["links"]]
-    return json.dumps(record | {key: prefix + record[key] for key in ("id", "page_title")}) + "\n"
+    record["links"] = [[[COPY + t for t in cell] for cell in each] for each in record["links"]]
+    names = {key: COPY + record[key] for key in ("id", "page_title")}
+    return json.dumps(record | names, ensure_ascii=False) + "\n"
 
 
-def _renamed_fields(line: str, prefix: str) -> str:
+def _marked_fields(line: str) -> str:
     entity, *middle, last = line.split("\t")
-    return "\t".join([prefix + entity, *middle, prefix + last if middle else last])
+    return "\t".join([COPY + entity, *middle, COPY + last if middle else last])
 
 
 def main(
     *,
     data: Path,
     scratch: Path,
-    dumps: Several[int] = (50, 200),
-    multiples: Several[int] = (1, 10),
-    prepare: bool = False,
+    released: Path | None = None,
+    dumps: Several[int] = (100,),
+    graphs: Several[int] = (300,),
+    multiples: Several[int] = (1,),
 ) -> None:
-    """DUMPS are in MB of XML, and MULTIPLES are of the corpus. --prepare only makes the inputs."""
-    wikipedia = Data(data / "wikipedia")
+    """RELEASED is a checkout to compare with.
+
+    DUMPS are in MB of XML, GRAPHS in MB of Wikidata's JSON, and MULTIPLES are of the corpus.
+    Give 0 to leave one out.
+    """
+    wikipedia, formats = Data(data / "wikipedia"), data / "formats"
     scratch.mkdir(exist_ok=True)
-    out = ["--overwrite", "--out", str(scratch / "out.jsonl")]
-    for megabytes in dumps:
-        dump = scratch / f"dump-{megabytes}.xml.bz2"
-        if not dump.exists():
-            source = data / "formats/enwiki-pages-articles-1.xml.bz2"
-            repeat_dump(source, megabytes, dump)
-        if not prepare:
-            floor, _ = measure([sys.executable, "-c", DECOMPRESS], str(dump), 1)
-            seconds, peak = measure([*WIKI, "tables", *out], str(dump), 1)
-            print(f"tables, {megabytes} MB: {seconds:.1f} s, {peak:.0f} MB; bz2: {floor:.1f} s")
-    for times in multiples:
-        corpus = wikipedia if times == 1 else Data(scratch / f"corpus-{times}")
-        if not corpus.folder.exists():
-            repeat_corpus(wikipedia, times, corpus.folder)
-        if not prepare:
-            graph = ["--graph", str(corpus.graph[0]), "--entity-types", str(corpus.graph[1])]
-            seconds, peak = measure([*WIKI, "label", *graph, *out], str(corpus.tables), 1)
-            print(f"label, {times} times the corpus: {seconds:.1f} s, {peak:.0f} MB")
+    (scratch / "one.jsonl").write_text('{"id": "one", "columns": [["Oslo"]]}\n')
+    cases: dict[str, list[object]] = {}
+    for size in filter(None, dumps):
+        source, out = formats / "enwiki-pages-articles-1.xml.bz2", scratch / f"{size}.xml.bz2"
+        dump = repeated(source, b"<page>", b"</mediawiki>", size, out)
+        cases[f"tables, {size} MB of XML"] = ["tables", dump]
+    for size in filter(None, graphs):
+        for suffix in ("bz2", "gz"):
+            source, out = formats / "wikidata-entities.json.bz2", scratch / f"{size}.json.{suffix}"
+            graph = ["--graph", repeated(source, b"\n{", b"\n{", size, out)]
+            cases[f"Wikidata, {size} MB as {suffix}"] = ["label", scratch / "one.jsonl", *graph]
+    for times in filter(None, multiples):
+        folder = scratch / f"corpus-{times}"
+        corpus = wikipedia if times == 1 else repeated_corpus(wikipedia, times, folder)
+        graph = ["--graph", corpus.graph[0], "--entity-types", corpus.graph[1]]
+        cases[f"label, {times} times the corpus"] = ["label", corpus.tables, *graph]
+
+    checkouts = {"this checkout": Path(__file__).parent.parent, "released": released}
+    for name, arguments in cases.items():
+        print(name)
+        for version, checkout in checkouts.items():
+            if checkout:
+                seconds, cpu, peak = measure([*arguments, "--out", scratch / "out.jsonl"], checkout)
+                print(
+                    f"  {version:14}{seconds:7.1f} s{cpu:7.1f} s of CPU{peak:7.0f} MB", flush=True
+                )
 
 
 if __name__ == "__main__":

@@ -40,9 +40,7 @@ _LOST = b"\0\t\t\t\0"
 
 def as_paths(paths: Paths) -> list[Path]:
     """Files and folders that exist, so that a typo shows now and not after hours of work."""
-    names = (
-        [os.fspath(paths)] if isinstance(paths, str | os.PathLike) else list(map(os.fspath, paths))
-    )
+    names = [os.fspath(x) for x in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     for name in names:
         if not os.path.exists(name):
             if re.match(r"\s*\w\w[\w+]*:/", name):

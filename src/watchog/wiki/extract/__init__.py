@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from html import unescape
 from logging import getLogger
 from pathlib import Path
+from typing import Any
 
 from lxml import etree
 
@@ -197,7 +198,7 @@ class ArticleRecords:
                 parsed.problems.append((number, str(error)))
         parsed.n_lines += chunk.count(LINE_END)
 
-    def _parse_record(self, record: object, path: Path, parsed: Parsed) -> None:
+    def _parse_record(self, record: Any, path: Path, parsed: Parsed) -> None:
         site = None
         match record:
             case {"namespace": {"identifier": int(namespace)}} if namespace:

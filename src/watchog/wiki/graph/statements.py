@@ -8,7 +8,7 @@ format first picks the lines that are worth parsing.
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +70,7 @@ class GraphFormat:
     def parse(self, chunk: bytes, path: Path, parsed: Parsed) -> None:
         chunk = chunk.removeprefix(b"\xef\xbb\xbf")
         statements: list[Statement] = []
-        for number, line in self.lines(chunk):
+        for number, line in self.lines(chunk, parsed):
             try:
                 if line := line.strip():
                     statements += self.statements(line, parsed)
@@ -81,7 +81,7 @@ class GraphFormat:
             parsed.triples += text.encode(errors="replace")
         parsed.n_lines += chunk.count(LINE_END)
 
-    def lines(self, chunk: bytes) -> Iterable[tuple[int, bytes]]:
+    def lines(self, chunk: bytes, parsed: Parsed) -> Iterable[tuple[int, bytes]]:
         """The lines that are worth parsing, numbered from 0."""
         return enumerate(chunk.split(LINE_END))
 
@@ -90,24 +90,39 @@ class GraphFormat:
 
     def typed(self, entity: str, type_: str) -> list[Statement]:
         """The kinds that a type implies. A kind's own name is a type too."""
-        return [(entity, TYPE, kind) for kind in _kinds_of(self.kinds, type_)]
+        if type_ not in self._kinds_of:
+            short = type_.replace(_WIKIDATA, "wd:")
+            for prefix, namespace in _NAMESPACES.items():
+                short = short.replace(namespace, prefix)
+            if short.startswith("fb:"):
+                short = short.replace("fb:/", "fb:").replace("/", ".")
+            self._kinds_of[type_] = [
+                name
+                for name, pattern in self.kinds
+                if short.lower() == name.lower() or (pattern and compiled(pattern).fullmatch(short))
+            ]
+        return [(entity, TYPE, kind) for kind in self._kinds_of[type_]]
+
+    @cached_property
+    def _kinds_of(self) -> dict[str, list[str]]:
+        return {}
 
 
-@lru_cache(maxsize=1 << 16)
-def _kinds_of(kinds: tuple[tuple[str, str], ...], type_: str) -> list[str]:
-    for prefix, namespace in _NAMESPACES.items():
-        type_ = type_.replace(namespace, prefix)
-    if type_.startswith("fb:"):
-        type_ = type_.replace("fb:/", "fb:").replace("/", ".")
-    type_ = type_.replace(_WIKIDATA, "wd:")
-    return [
-        name
-        for name, pattern in kinds
-        if type_.lower() == name.lower() or (pattern and compiled(pattern).fullmatch(type_))
-    ]
+_NORMAL_TITLE = r"[A-Z0-9][^\s_\udc80-\udcff]{0,40}+(?: [^\s_\udc80-\udcff]{1,29}+){0,7}+"
 
 
 class TriplesTsv(GraphFormat):
+    def lines(self, chunk: bytes, parsed: Parsed) -> Iterator[tuple[int, bytes]]:
+        """Most lines are statements already, and are copied in runs."""
+        relations = "|".join(map(re.escape, [*self.relations, REDIRECT]))
+        runs = rf"((?:{_NORMAL_TITLE}\t(?:{relations})\t{_NORMAL_TITLE}\n)*+)(.*\n?)"
+        number = 0
+        for run, line in re.findall(runs, chunk.decode(errors="surrogateescape")):
+            parsed.triples += run.encode()
+            number += run.count("\n")
+            yield number, line.encode(errors="surrogateescape")
+            number += 1
+
     def statements(self, line: bytes, parsed: Parsed) -> Iterable[Statement]:
         subject, relation, object_ = _fields(line, 3)
         if relation in self.relations or relation == REDIRECT:
@@ -137,7 +152,7 @@ _DATE_TIME = re.compile(r"(-?\d{4,})(?:-01-01|(-\d\d-\d\d))T00:00:00Z")
 class NTriples(GraphFormat):
     """DBpedia, Freebase, and Wikidata's "truthy" and full RDF dumps."""
 
-    def lines(self, chunk: bytes) -> Iterator[tuple[int, bytes]]:
+    def lines(self, chunk: bytes, parsed: Parsed) -> Iterator[tuple[int, bytes]]:
         chunk, number, position = LINE_END + chunk, 0, 0
         for match in self._predicates[1].finditer(chunk):
             number += chunk.count(LINE_END, position, position := match.start())
@@ -218,7 +233,7 @@ def _unescape(key: str) -> str:
 class Sitelinks(GraphFormat):
     """Wikidata's SQL table `wb_items_per_site`, which names the items of the truthy dump."""
 
-    def lines(self, chunk: bytes) -> Iterable[tuple[int, bytes]]:
+    def lines(self, chunk: bytes, parsed: Parsed) -> Iterable[tuple[int, bytes]]:
         return [(0, chunk)]  # Older dumps have thousands of rows on a line, and newer ones one.
 
     def statements(self, line: bytes, parsed: Parsed) -> Iterator[Statement]:

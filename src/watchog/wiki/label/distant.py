@@ -25,6 +25,7 @@ NAME_CHARACTERS = 100
 _LETTER = re.compile(r"[^\W\d_]")
 _TICK = re.compile(r"yes\b|y$|[✓✔☑]|(green )?(tick|check)", re.IGNORECASE)
 _CROSS = re.compile(r"no\b|n$|[✗✘✕]", re.IGNORECASE)
+_NAME = re.compile(rf"(?!(?=.{{0,11}}$)(?i:{_TICK.pattern}|{_CROSS.pattern}))[\W\d_]*+.")
 _SENTENCE_END = re.compile(r"(?<=[a-z]{3})\. [A-Z]")
 
 
@@ -58,6 +59,7 @@ class Profile:
             "intro": f"{context.page_title[:255]}. {context.page_intro[:INTRO_CHARACTERS]}",
             "section": f"{context.section_title[:255]} -- {context.caption[:255]}",
         }
+        self._holds_names = {PAGE: bool(context.page_title)}
 
     def is_mostly(self, column: int, kinds: str) -> bool:
         """Whether half of the column's values are known to be of one of `kinds` (`a|b`)."""
@@ -77,9 +79,10 @@ class Profile:
 
     def holds_names(self, column: int) -> bool:
         """Whether the column could name entities, unlike one of numbers or ticks."""
-        if column == PAGE:
-            return bool(self.texts["title"])
-        return self._name_columns[column]
+        if column not in self._holds_names:
+            values = self.values[column][:50]
+            self._holds_names[column] = 2 * sum(map(_could_be_name, values)) > len(values)
+        return self._holds_names[column]
 
     def holds_ticks(self, column: int) -> bool:
         values = self.values[column]
@@ -90,12 +93,6 @@ class Profile:
         """The first rows, each as one text."""
         rows = zip_longest(*(cells[:50] for cells in self.table.columns), fillvalue="")
         return [" | ".join(cell[:200] for cell in row) for row in rows]
-
-    @cached_property
-    def _name_columns(self) -> list[bool]:
-        return [
-            2 * sum(map(_could_be_name, values[:50])) > len(values[:50]) for values in self.values
-        ]
 
     def _share(self, column: int, kind: str) -> float:
         if column == PAGE:
@@ -120,9 +117,7 @@ def is_tick(cell: str) -> bool:
 
 
 def _could_be_name(value: str) -> bool:
-    return bool(_LETTER.search(value)) and not (
-        len(value) < 12 and (_TICK.match(value) or _CROSS.match(value))
-    )
+    return _NAME.match(value) is not None
 
 
 @lru_cache(maxsize=1 << 16)

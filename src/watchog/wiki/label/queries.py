@@ -62,28 +62,35 @@ def _as_header(pattern: str) -> re.Pattern[str]:
 
 
 def _run(query: Query, profile: Profile, subjects: list[int], objects: list[int]) -> Iterator[Hit]:
-    if not all(_context_tests(query, profile)) or any(_context_tests(query.unless, profile)):
+    # The tests run from the cheapest to the dearest, since most queries fail one.
+    if subjects == [PAGE] and not _is_of_kind(profile, PAGE, query.subject_kind, ""):
         return
-    ticks = [
-        column
-        for column, header in enumerate(profile.headers)
-        if query.ticked and _accepts(query.ticked, header) and profile.holds_ticks(column)
-    ]
-    if query.ticked and not ticks:
+    if objects == [PAGE] and not _is_of_kind(profile, PAGE, query.object_kind, ""):
         return
+    if not all(_context_tests(query, profile)):
+        return
+    ticks = []
+    if query.ticked:
+        headed = (i for i, header in enumerate(profile.headers) if _accepts(query.ticked, header))
+        if not (ticks := list(filter(profile.holds_ticks, headed))):
+            return
     value = profile.rules.relations[query.relation].value
     subjects = [
         column
         for column in subjects
-        if profile.holds_names(column)
-        and _is_of_kind(profile, column, query.subject_kind, query.unless.subject_kind)
+        if _is_of_kind(profile, column, query.subject_kind, query.unless.subject_kind)
+        and profile.holds_names(column)
     ]
+    if not subjects:
+        return
     objects = [
         column
         for column in objects
-        if (holds_literals(profile, column, value) if value else profile.holds_names(column))
-        and _is_of_kind(profile, column, query.object_kind, query.unless.object_kind)
+        if _is_of_kind(profile, column, query.object_kind, query.unless.object_kind)
+        and (holds_literals(profile, column, value) if value else profile.holds_names(column))
     ]
+    if not objects or any(_context_tests(query.unless, profile)):
+        return
     title = _find(query.title, profile.texts["title"]) if query.title else None
     page_subject = title.groupdict().get("page") if title else None
     for pair in _pairs(query, subjects, objects):
