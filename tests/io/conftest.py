@@ -1,4 +1,9 @@
 import os
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
 
 import pytest
 
@@ -26,6 +31,28 @@ def postgres_url():
         pytest.skip("PostgreSQL is not installed")
     with private_server(programs) as url:
         yield url
+
+
+@pytest.fixture(scope="session")
+def mariadb_url():
+    """A private server that listens only on a socket in its own folder."""
+    server = shutil.which("mariadbd") or shutil.which("/usr/sbin/mariadbd")
+    if server is None:
+        pytest.skip("MariaDB is not installed")
+    with tempfile.TemporaryDirectory(prefix="watchog-maria-", dir="/tmp") as folder:
+        socket, user = Path(folder, "socket"), ["--user=root"] * (os.geteuid() == 0)
+        settings = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=8M", *user]
+        install = ["mariadb-install-db", *settings, "--auth-root-authentication-method=normal"]
+        subprocess.run(install, check=True, capture_output=True)
+        command = [server, *settings, "--skip-networking", f"--socket={socket}"]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            try:
+                while not socket.exists():
+                    assert process.poll() is None
+                    time.sleep(0.05)
+                yield f"mariadb://root@localhost/test?unix_socket={socket}"
+            finally:
+                process.kill()
 
 
 def pytest_sessionfinish(session):

@@ -1,16 +1,24 @@
+import json
 import logging
+import shutil
 import sqlite3
+import sys
+import time
 import traceback
 from contextlib import closing
 
 import duckdb
 import pytest
 import sqlalchemy as sa
+from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
 
 from benchmarks.reading_postgres import PASSWORD
 from watchog.errors import WatchogError
 from watchog.io import ReadOptions, read_tables
 from watchog.io.databases import open_database
+from watchog.io.databases.sql import SQLDatabase
+from watchog.io.formats.records import from_record, to_record
+from watchog.table import ForeignKey
 
 SCRIPT = """
 CREATE TABLE people (name TEXT, zip TEXT, age INTEGER, born DATE);
@@ -19,6 +27,9 @@ CREATE VIEW adults AS SELECT name FROM people WHERE age > 18;
 CREATE TABLE "x""; drop table people" ("a""b" TEXT, "100% :c" TEXT);
 INSERT INTO "x""; drop table people" VALUES ('1', '2');
 CREATE TABLE vacant (a TEXT);
+CREATE TABLE z_order (id INTEGER, part INTEGER, PRIMARY KEY (part, id));
+CREATE TABLE z_line (n INTEGER PRIMARY KEY, o INTEGER, p INTEGER,
+    FOREIGN KEY (p, o) REFERENCES z_order (part, id));
 CREATE TABLE large AS
     WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 149),
     m(i) AS (SELECT a.i * 22500 + b.i * 150 + c.i FROM n a, n b, n c WHERE a.i < 8)
@@ -29,13 +40,19 @@ CREATE VIEW slow AS SELECT sum(a.i % (b.i + c.i + 1)) AS total FROM large a, lar
 
 
 def run_on_server(url, script):
-    engine = sa.create_engine(url)
+    engine = sa.create_engine(url.replace("mariadb:", "mariadb+pymysql:"))
     with engine.begin() as connection:
-        connection.connection.driver_connection.execute(script)
+        cursor = connection.connection.cursor()
+        if url.startswith("mariadb"):
+            cursor.execute("SET sql_mode = 'ANSI_QUOTES'")
+            for statement in filter(str.strip, script.split(";\n")):
+                cursor.execute(statement)
+        else:
+            cursor.execute(script)
     engine.dispose()
 
 
-@pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgresql"])
+@pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgres", "mariadb"])
 def database(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("database") / "it's a #1 base"
     if request.param == "sqlite":
@@ -45,7 +62,7 @@ def database(request, tmp_path_factory):
         with duckdb.connect(path) as connection:
             connection.execute(SCRIPT)
     else:
-        url = request.getfixturevalue("postgres_url")
+        url = request.getfixturevalue(f"{request.param}_url")
         run_on_server(url, SCRIPT)
         return url
     return path
@@ -61,6 +78,16 @@ def test_values_arrive_as_text(database):
     assert table.id.endswith("#people")
     assert table.headers == ["name", "zip", "age", "born"]
     assert table.columns == [["Ada", "Alan"], ["01234", ""], ["36", ""], ["1815-12-10", ""]]
+
+
+def test_declared_types_and_keys(database):
+    order, line = one(database, "z_order"), one(database, "z_line")
+    assert (line.name, order.primary_key, line.primary_key) == ("z_line", (1, 0), (0,))
+    assert line.foreign_keys == [ForeignKey((2, 1), order.id, ("part", "id"))]
+    assert one(database, "people").declared_types[3].upper() == "DATE"
+    stored = from_record(json.loads(json.dumps(to_record(line))))
+    assert stored == line
+    assert line.select_columns([2, 1]).foreign_keys[0].columns == (0, 1)
 
 
 def test_views_and_empty_tables(database):
@@ -94,7 +121,7 @@ def test_a_slow_view_is_reported_and_the_rest_is_read(database):
 
 
 def test_tables_are_listed_without_being_read(database):
-    with closing(open_database(database, ReadOptions(table="*l*", schema="[mp]*"))) as opened:
+    with closing(open_database(database, ReadOptions(table="*l*", schema="[mpt]*"))) as opened:
         names = [table.name for table in opened.list_tables()]
     assert names[:5] == ["adults", "large", "large_view", "people", "slow"]
 
@@ -128,15 +155,16 @@ def test_schemas_partitions_and_odd_types(postgres_url):
         INSERT INTO "Sales".whole SELECT generate_series(1, 300000);
         CREATE MATERIALIZED VIEW "Sales".odd AS SELECT 'infinity'::date AS d, true AS b""",
     )
-    odd, _, whole = read_tables(postgres_url, ReadOptions(schema="Sales"))
+    odd, whole = read_tables(postgres_url, ReadOptions(schema="Sales"))
     assert odd.id == "postgresql+psycopg://reader@/postgres#Sales.odd"
     assert odd.columns == [["infinity"], ["true"]]
     assert max(map(int, whole.columns[0])) > 280_000
+    assert one(postgres_url, "part").n_rows == 300_000
 
 
 def test_a_view_cannot_write(postgres_url):
     run_on_server(postgres_url, "CREATE SEQUENCE s; CREATE VIEW writes AS SELECT nextval('s')")
-    with pytest.raises(WatchogError, match="read-only"):
+    with pytest.raises(WatchogError, match="read only"):
         one(postgres_url, "writes")
 
 
@@ -164,3 +192,135 @@ def test_a_password_is_never_shown(postgres_url, login, caplog):
 def test_an_unknown_dialect_is_named():
     with pytest.raises(WatchogError, match=r"Cannot read nosuch://me@/db: no installed"):
         list(read_tables("nosuch://me:SECRET@/db"))
+
+
+def run_on(kind, request, tmp_path, script):
+    """Run a script on a server, or on a new file, and return the source."""
+    if kind in ("postgres", "mariadb"):
+        run_on_server(url := request.getfixturevalue(f"{kind}_url"), script)
+        return url
+    if kind == "duckdb":
+        with duckdb.connect(tmp_path / "base") as connection:
+            connection.execute(script)
+    else:
+        with closing(sqlite3.connect(tmp_path / "base")) as connection:
+            connection.executescript(script)
+    return tmp_path / "base"
+
+
+@pytest.mark.parametrize(
+    ("kind", "failing"),
+    [("postgres", "a::int"), ("duckdb", "a::int"), ("sqlite", "json_extract('{}', a)")],
+)
+def test_a_failure_never_quotes_a_cell(request, tmp_path, kind, failing):
+    script = f"""CREATE TABLE z_held (a TEXT); INSERT INTO z_held VALUES ('SECRET');
+        CREATE VIEW z_cast AS SELECT {failing} AS a FROM z_held"""
+    with pytest.raises(WatchogError, match="query for its rows failed") as raised:
+        one(run_on(kind, request, tmp_path, script), "z_cast")
+    assert "SECRET" not in "".join(traceback.format_exception(raised.value))
+
+
+@pytest.mark.parametrize("kind", ["postgres", "duckdb", "mariadb"])
+def test_comments(request, tmp_path, kind):
+    script = "CREATE TABLE z_notes (a int, b int); COMMENT ON COLUMN z_notes.b IS 'In cents'"
+    if kind == "mariadb":
+        script = "CREATE TABLE z_notes (a int, b int COMMENT 'In cents')"
+    assert one(run_on(kind, request, tmp_path, script), "z_notes").comments == ["", "In cents"]
+
+
+def test_postgres_after_deletes_and_under_grants(postgres_url):
+    run_on_server(
+        postgres_url,
+        f"""CREATE SCHEMA hr; CREATE ROLE clerk LOGIN PASSWORD '{PASSWORD}';
+        CREATE TABLE hr.thinned WITH (fillfactor = 10, autovacuum_enabled = false)
+            AS SELECT i, repeat('x', 700) AS pad FROM generate_series(1, 6000) AS i;
+        DELETE FROM hr.thinned WHERE i > 150;
+        CREATE TABLE hr.hidden AS SELECT 1 AS i; ALTER TABLE hr.hidden ENABLE ROW LEVEL SECURITY;
+        CREATE TABLE hr.staff AS SELECT 'Ada' AS name, 9 AS pay;
+        CREATE EXTENSION file_fdw; CREATE SERVER files FOREIGN DATA WRAPPER file_fdw;
+        CREATE FOREIGN TABLE hr.abroad (v text) SERVER files OPTIONS (filename 'PG_VERSION');
+        GRANT USAGE ON SCHEMA hr TO clerk; GRANT SELECT (name) ON hr.staff TO clerk;
+        GRANT SELECT ON hr.thinned, hr.hidden, hr.abroad TO clerk""",
+    )
+    errors, url = [], postgres_url.replace("reader:", "clerk:")
+    abroad, staff, thinned = read_tables(url, ReadOptions(schema="hr"), on_error=errors.append)
+    assert (abroad.n_rows, len(thinned.columns[0])) == (1, 150)
+    assert (staff.headers, staff.columns) == (["name", "pay"], [["Ada"], [""]])
+    assert staff.skipped == ["1 column that this role may not read"]
+    assert ["hidden: this role sees none of its rows" in str(x) for x in errors] == [True]
+
+
+def test_mariadb_values_schemas_and_grants(mariadb_url):
+    run_on_server(
+        mariadb_url,
+        """CREATE DATABASE hr;
+        CREATE TABLE hr.odd (b BIT(4), t TIME, p POINT, raw BLOB, doc LONGTEXT);
+        INSERT INTO hr.odd VALUES (5, '32:05:00', POINT(1, 2), x'ff00', REPEAT('x', 99999));
+        CREATE USER clerk@localhost;
+        GRANT SELECT (t) ON hr.odd TO clerk@localhost""",
+    )
+    url = mariadb_url.replace("mariadb:", "mysql:").replace("/test?", "/?")
+    cells = [column[0] for column in one(url, "odd").columns]
+    assert cells == ["5", "32:05:00", "POINT(1 2)", "0xff00", "x" * 10_000]
+    assert one(url.replace("root@", "clerk@"), "odd").columns == [["32:05:00"]]
+    with closing(open_database(url, ReadOptions(schema="*"))) as opened:
+        assert {table.schema for table in opened.list_tables()} <= {"hr", "test"}
+
+
+def test_mariadb_stops_a_slow_query(mariadb_url):
+    run_on_server(
+        mariadb_url,
+        """CREATE VIEW z_idle AS SELECT SLEEP(60) AS a;
+        CREATE VIEW z_running AS
+            SELECT count(*) AS n FROM information_schema.processlist WHERE state = 'User sleep'""",
+    )
+    with pytest.raises(WatchogError, match="took more than"):
+        one(mariadb_url, "z_idle", time_limit=0.5)
+    deadline = time.monotonic() + 20
+    while one(mariadb_url, "z_running").columns != [["0"]]:
+        assert time.monotonic() < deadline
+
+
+def test_a_missing_driver_names_its_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pymysql", None)
+    with pytest.raises(WatchogError, match=r"pip install '\.\[mysql\]'"):
+        list(read_tables("mysql://me@/shop"))
+
+
+def test_a_warehouse_that_bills_by_bytes_is_refused():
+    with pytest.raises(WatchogError, match="may bill for a whole table"):
+        list(read_tables("bigquery://project/shop"))
+
+
+def test_names_that_a_dialect_folds_are_quoted_as_stored(request, tmp_path, monkeypatch):
+    """As Oracle's and Snowflake's dialects do, this one gives upper-case names in lower case."""
+    path = run_on("sqlite", request, tmp_path, "CREATE TABLE staff (name TEXT PRIMARY KEY)")
+    monkeypatch.setattr(SQLiteDialect_pysqlite, "requires_name_normalize", True)
+    statements = []
+    with closing(SQLDatabase(sa.make_url(f"sqlite:///{path}"), "base", ReadOptions())) as opened:
+        sa.event.listen(opened._engine, "before_cursor_execute", lambda *x: statements.append(x[2]))
+        table = opened.read_table(*opened.list_tables())
+    assert (table.headers, table.declared_types, table.primary_key) == (["name"], ["TEXT"], (0,))
+    assert statements[-1].split()[:6] == ["SELECT", '"NAME"', "AS", "c0", "FROM", '"MAIN"."STAFF"']
+
+
+def test_sqlite_shadow_tables_and_tables_without_row_ids(request, tmp_path):
+    script = """CREATE VIRTUAL TABLE notes USING fts5(body); INSERT INTO notes VALUES ('hello');
+        CREATE TABLE keyed (i INTEGER PRIMARY KEY) WITHOUT ROWID;
+        WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n LIMIT 400000)
+            INSERT INTO keyed SELECT i FROM n"""
+    keyed, notes = read_tables(run_on("sqlite", request, tmp_path, script))
+    assert (notes.columns, keyed.n_rows) == ([["hello"]], 400_000)
+    assert {int(cell) // 100_000 for cell in keyed.columns[0]} == {0, 1, 2, 3}
+
+
+def test_sqlite_in_wal_mode_leaves_no_files(tmp_path):
+    (copy := tmp_path / "copy").mkdir()
+    with closing(sqlite3.connect(tmp_path / "a.db")) as writer:
+        writer.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t AS SELECT 1 AS a")
+        for name in "a.db", "a.db-wal":
+            shutil.copy(tmp_path / name, copy)
+        assert one(tmp_path / "a.db", "t").columns == [["1"]]
+    before = set(tmp_path.rglob("*"))
+    assert one(tmp_path / "a.db", "t").columns == one(copy / "a.db", "t").columns == [["1"]]
+    assert set(tmp_path.rglob("*")) == before

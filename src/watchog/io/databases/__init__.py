@@ -32,7 +32,7 @@ def database_name(source: str | Path) -> str:
     """A name that is safe to show: it holds no password."""
     if isinstance(source, Path):
         return str(source)
-    from watchog.io.databases.urls import parse_url, public_name
+    from watchog.io.databases.sql import parse_url, public_name
 
     return public_name(parse_url(source))
 
@@ -44,9 +44,9 @@ def open_database(
     options, name = options or ReadOptions(), name or database_name(source)
     if isinstance(source, Path):
         return _open_file(source, name, options)
+    from watchog.io.databases.mysql import MySQL
     from watchog.io.databases.postgresql import PostgreSQL
-    from watchog.io.databases.sql import SQLDatabase
-    from watchog.io.databases.urls import parse_url
+    from watchog.io.databases.sql import SQLDatabase, parse_url
 
     url = parse_url(source)
     backend = url.get_backend_name()
@@ -55,7 +55,8 @@ def open_database(
         if not url.database:
             raise Unreadable("it names no file")
         return _open_file(Path(url.database.removeprefix("file:")), name, options)
-    return (PostgreSQL if backend == "postgresql" else SQLDatabase)(url, name, options)
+    kinds = {"postgresql": PostgreSQL, "mysql": MySQL, "mariadb": MySQL}
+    return kinds.get(backend, SQLDatabase)(url, name, options)
 
 
 def _open_file(path: Path, name: str, options: ReadOptions) -> Database:

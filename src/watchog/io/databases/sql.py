@@ -1,55 +1,54 @@
-"""Any database that SQLAlchemy reaches. Subclasses sample large tables in their dialect's way."""
+"""Any database that SQLAlchemy reaches, by a URL whose password is never shown."""
 
+import re
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote
 
 import sqlalchemy as sa
 
-from watchog.errors import Unreadable, first_line
-from watchog.io import limits
-from watchog.io.databases.base import Database, TableName, matches
-from watchog.io.databases.urls import without_secrets
+from watchog.errors import (
+    MissingExtra,
+    Unreadable,
+    WatchogError,
+    first_line,
+    install_command,
+)
+from watchog.io.databases.base import Column, Database, Key, TableName, failure_on_rows, matches
 from watchog.io.options import ReadOptions
-from watchog.io.sampling import BATCH_CELLS, Reservoir
-from watchog.io.values import column_text
 from watchog.table import Table
 
-T = TypeVar("T")
-
-LONGEST_CELL = 10_000
-"""Longer values are cut by the database, so that a table of documents is cheap to sample."""
-
-_MOST_ROWS = 250_000
-_MOST_CELLS = 5_000_000
-_BATCH_ROWS = 5_000
-
-
-class Sample(NamedTuple):
-    """A query for rows from all over a large table."""
-
-    query: sa.Select[Any]
-    n_rows: int | None
+_SECRET_KEY = re.compile("pass|pwd|secret|token|key|credential|odbc_connect", re.IGNORECASE)
+_BILLED_BY_BYTES = ("bigquery", "awsathena")
+_EXTRAS = {"psycopg": "postgres", "pymysql": "mysql"}
 
 
 class SQLDatabase(Database):
+    """Subclasses describe and sample tables in their dialect's way."""
+
     def __init__(self, url: sa.URL, name: str, options: ReadOptions) -> None:
         super().__init__(name, options)
         self._url = url
-        self._deadline = 0.0
-        try:
-            self._engine = self._create_engine()
-        except sa.exc.NoSuchModuleError:
+        is_one_table = options.table is not None and not re.search(r"[*?\[]", options.table)
+        if url.get_backend_name() in _BILLED_BY_BYTES and not is_one_table:
             raise Unreadable(
-                f"no installed SQLAlchemy dialect reads {url.drivername}:// "
-                "(a remote file must be downloaded first)"
-            ) from None
-        except ImportError as error:
-            package = "'psycopg[binary]'" if error.name in ("psycopg", None) else error.name
-            raise Unreadable(f"its driver is missing: run pip install {package}") from None
+                "this warehouse may bill for a whole table, however few rows are read: "
+                "to accept that, name one table or a sampling view with --table"
+            )
+        try:
+            self._engine = sa.create_engine(url)
+        except sa.exc.NoSuchModuleError:
+            raise Unreadable(f"no installed SQLAlchemy dialect reads {url.drivername}://") from None
+        except ImportError:
+            driver = url.get_driver_name()
+            if extra := _EXTRAS.get(driver):
+                raise MissingExtra(
+                    f"it needs the '{extra}' extra: {install_command(extra)}"
+                ) from None
+            raise Unreadable(f"its driver, {driver}, is not installed") from None
         except (sa.exc.ArgumentError, ValueError) as error:
             raise self._failure(error) from None
 
@@ -59,95 +58,148 @@ class SQLDatabase(Database):
     def close(self) -> None:
         self._engine.dispose()
 
-    def _create_engine(self) -> sa.Engine:
-        return sa.create_engine(self._url)
+    def _catalogue(self) -> list[tuple[str, str]]:
+        return self._run(self._list)
 
     def _restrict(self, connection: sa.Connection) -> None:
         """Have the database refuse writes and long queries. In any case nothing is committed."""
 
-    def _schemas(self, inspector: sa.Inspector) -> list[str]:
-        # In MySQL and others, the further schemas are the server's other databases.
-        if self.options.schema is None:
-            return [inspector.default_schema_name or ""]
-        return inspector.get_schema_names()
+    def _list(self, connection: sa.Connection) -> list[tuple[str, str]]:
+        inspector, found = sa.inspect(connection), []
+        schemas = [inspector.default_schema_name]
+        if self.options.schema is not None:
+            schemas = [x for x in inspector.get_schema_names() if matches(self.options.schema, x)]
+        for schema in schemas:
+            names = inspector.get_table_names(schema) + inspector.get_view_names(schema)
+            with suppress(NotImplementedError):
+                names += inspector.get_materialized_view_names(schema)
+            found += [(self._as_stored(schema or ""), self._as_stored(name)) for name in {*names}]
+        return found
 
-    def _cell(self, column: sa.ColumnClause[Any]) -> sa.ColumnElement[Any]:
+    def _describe(
+        self, connection: sa.Connection, table: TableName
+    ) -> tuple[list[Column], list[Key]]:
+        inspector, dialect = sa.inspect(connection), connection.dialect
+        name, schema = table.name, table.schema
+        if dialect.requires_name_normalize:
+            name, schema = dialect.normalize_name(name), dialect.normalize_name(schema)
+        columns, keys = [], []
+        for column in inspector.get_columns(name, schema or None):
+            declared_type = ""
+            with suppress(sa.exc.CompileError):
+                declared_type = column["type"].compile(dialect)
+            columns.append(Column(column["name"], declared_type, column.get("comment")))
+        with suppress(NotImplementedError, sa.exc.NoSuchTableError):
+            keys.append(
+                Key(inspector.get_pk_constraint(name, schema or None)["constrained_columns"])
+            )
+            for key in inspector.get_foreign_keys(name, schema or None):
+                to_schema = self._as_stored(key["referred_schema"] or "")
+                to_table = self._as_stored(key["referred_table"])
+                own, to_columns = key["constrained_columns"], key["referred_columns"]
+                keys.append(Key(own, to_schema, to_table, to_columns))
+        return columns, keys
+
+    def _cell(self, column: sa.ColumnClause[Any], declared_type: str) -> sa.ColumnElement[Any]:
         return column
 
-    def _sample(self, connection: sa.Connection, table: sa.TableClause) -> Sample | None:
-        """None where the table is small, or where only its first rows can be had cheaply."""
-        return None
+    def _sample(
+        self, connection: sa.Connection, table: Table, source: sa.TableClause, cells: sa.Select[Any]
+    ) -> Table:
+        """By default from the first rows, which are all that every database gives cheaply."""
+        return self._fetch(connection, table, cells.select_from(source))
 
-    def _catalogue(self) -> tuple[str, list[tuple[str, str]]]:
-        def list_all(connection: sa.Connection) -> tuple[str, list[tuple[str, str]]]:
-            inspector = sa.inspect(connection)
-            listers = [inspector.get_table_names, inspector.get_view_names]
-            if connection.dialect.name in ("postgresql", "oracle"):
-                listers.append(inspector.get_materialized_view_names)
-            return inspector.default_schema_name or "", [
-                (schema, name)
-                for schema in self._schemas(inspector)
-                if matches(self.options.schema, schema)
-                for lister in listers
-                for name in lister(schema or None)
-            ]
+    def _fetch(self, connection: sa.Connection, table: Table, query: sa.Select[Any]) -> Table:
+        query = query.limit(self._row_limit(table)).execution_options(stream_results=True)
+        with connection.execute(query) as result:
+            return self._filled(table, result.fetchmany)
 
-        return self._run(list_all)
+    def _read(self, connection: sa.Connection, name: TableName) -> Table:
+        columns, keys = self._describe(connection, name)
+        table = self._described(name, columns, keys)
+        if not columns:
+            return table
+        if not any(column.is_readable for column in columns):
+            raise Unreadable("this role may read none of its columns")
+        schema = sa.quoted_name(name.schema, True) if name.schema else None
+        source = sa.table(sa.quoted_name(name.name, True), schema=schema)
+        cells = [
+            self._cell(sa.column(sa.quoted_name(self._as_stored(x.name), True)), x.declared_type)
+            if x.is_readable
+            else sa.null()
+            for x in columns
+        ]
+        labelled = (cell.label(f"c{index}") for index, cell in enumerate(cells))
+        try:
+            return self._sample(connection, table, source, sa.select(*labelled))
+        except Unreadable:
+            raise
+        except Exception as error:
+            raise failure_on_rows(getattr(error, "orig", None) or error) from None
 
-    def _run(self, work: Callable[[sa.Connection], T]) -> T:
+    def _as_stored(self, name: str) -> str:
+        """SQLAlchemy gives Oracle's and Snowflake's upper-case names in lower case."""
+        dialect = self._engine.dialect
+        return str(dialect.denormalize_name(name)) if dialect.requires_name_normalize else name
+
+    def _run[T](self, work: Callable[[sa.Connection], T]) -> T:
         """Work in a thread that can be abandoned, since drivers share no way to set a timeout."""
         result: Future[T] = Future()
 
         def attempt() -> None:
             try:
                 with self._engine.connect() as connection:
+                    self._default_schema = self._as_stored(
+                        connection.dialect.default_schema_name or ""
+                    )
                     self._restrict(connection)
                     outcome = work(connection)
                 result.set_result(outcome)
             except Exception as error:
                 result.set_exception(error)
 
-        self._deadline = time.monotonic() + self.options.time_limit
+        self._start_clock()
         threading.Thread(target=attempt, daemon=True).start()
         try:
             return result.result(self.options.time_limit)
         except Exception as error:  # Drivers raise errors of their own, which may quote the URL.
             raise (self._too_slow() if self._is_late() else self._failure(error)) from None
 
-    def _is_late(self) -> bool:
-        return time.monotonic() >= self._deadline
-
     def _failure(self, error: Exception) -> Unreadable:
+        if isinstance(error, Unreadable):
+            return error
         cause = getattr(error, "orig", None) or error
-        return Unreadable(first_line(without_secrets(str(cause), self._url)))
+        return Unreadable(first_line(_without_secrets(str(cause), self._url)))
 
-    def _read(self, connection: sa.Connection, name: TableName) -> Table:
-        schema = sa.quoted_name(name.schema, True) if name.schema else None
-        table = sa.table(sa.quoted_name(name.name, True), schema=schema)
-        no_rows = sa.select(sa.text("*")).select_from(table).limit(0)
-        headers = list(connection.execute(no_rows).keys())
-        limits.check(len(headers), limits.COLUMNS, "columns")
-        if not headers:
-            return Table(name.id, [], [])
-        query = sa.select(*(self._cell(sa.column(sa.quoted_name(h, True))) for h in headers))
-        size, most = self.options.sample_rows, min(_MOST_ROWS, _MOST_CELLS // len(headers))
-        sample = self._sample(connection, table) if size else None
-        if sample:
-            query = sample.query.add_columns(*query.selected_columns)
-        else:
-            query = query.select_from(table).limit(most + 1 if size else None)
 
-        reservoir = Reservoir(size)
-        with connection.execute(query, execution_options={"stream_results": True}) as result:
-            for batch in result.partitions(min(_BATCH_ROWS, BATCH_CELLS // len(headers))):
-                reservoir.add(batch, range(len(headers)))
-        columns = list(map(column_text, zip(*reservoir.rows(), strict=True)))
-        found = reservoir.mark(
-            Table(name.id, columns or [[] for _ in headers], headers, name=name.name)
-        )
-        if sample:
-            return replace(found, sampled=True, source_rows=sample.n_rows)
-        if size and reservoir.n_rows > most:
-            unread = [f"the rows after the first {most:,}"]
-            return replace(found, sampled=True, source_rows=None, skipped=unread)
-        return found
+def parse_url(text: str) -> sa.URL:
+    """A faulty URL is not quoted in the error: nobody can tell which part is its password."""
+    faulty = WatchogError(
+        "Cannot read a database URL: write it as dialect://user:password@host/database, "
+        "with %40 for any other @."
+    )
+    try:
+        url = sa.make_url(re.sub("^postgres(?=[:+])", "postgresql", text))
+    except sa.exc.ArgumentError, ValueError:
+        raise faulty from None
+    has_stray_at = re.search(r"://[^/]*:.*@.*@|\?.*=.*@", text)
+    if has_stray_at and url.get_backend_name() not in ("sqlite", "duckdb"):
+        raise faulty
+    return url
+
+
+def public_name(url: sa.URL) -> str:
+    """The URL without its password, and without its query, which may hold one too."""
+    # JDBC and ODBC put their settings after semicolons.
+    host, database = (part and re.sub(";.*=.*", "", part) for part in (url.host, url.database))
+    return sa.URL.create(
+        url.drivername, url.username, None, host, url.port, database
+    ).render_as_string()
+
+
+def _without_secrets(message: str, url: sa.URL) -> str:
+    query = url.normalized_query
+    secrets = [value for key in query if _SECRET_KEY.search(key) for value in query[key]]
+    for secret in filter(None, [url.password, *secrets]):
+        message = message.replace(secret, "***").replace(quote(secret, safe=""), "***")
+    return message
