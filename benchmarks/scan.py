@@ -1,31 +1,48 @@
-"""The rate and memory of `watchog scan`, and of a rescan, on a lake of small CSV files."""
+"""The rate and memory of `watchog scan` on several kinds of source, beside another checkout's.
+
+python -m benchmarks.scan --data DATA --released CHECKOUT --cases small remote postgres
+"""
 
 import csv
 import hashlib
+import os
 import random
+import resource
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import cyclopts
+import duckdb
 import psutil
+import sqlalchemy as sa
 from playwright.sync_api import sync_playwright
 
+import watchog
 from benchmarks.options import Several
+from benchmarks.reading_postgres import find_programs, private_server
+from benchmarks.scan_servers import BUCKET, Relay, s3_client, s3_environment, seaweedfs
 from watchog.io import ReadOptions, read_tables
 
 FILES_A_FOLDER = 1000
 MOST_COLUMNS = 12
+LATENCY = 0.03
+CASES = ("small", "large", "remote", "remote-large", "postgres")
 SETUPS = {
     "one": ["--workers", "1"],
     "local": ["--workers", "2"],
     "ray": ["--workers", "2", "--engine", "ray"],
 }
+ROWS = """SELECT i AS id, md5(i::text) AS token, 'user' || i || '@example.org' AS email,
+    i % 9973 / 7.0 AS amount, DATE '2020-01-01' + (i % 1000)::int AS joined
+    FROM generate_series(1, {}) AS t(i)"""
 TIME_SEARCHES = """() => Math.max(...Object.keys(VIEWS).flatMap((view) =>
   ["", "e", "date", "zip table-00"].map((words) => {
     const start = performance.now();
@@ -52,18 +69,71 @@ def make_lake(data: Path, lake: Path, n_files: int) -> None:
             csv.writer(file).writerows([table.headers, *rows])
 
 
-def timed_scan(lake: Path, out: Path, flags: list[str]) -> tuple[float, float]:
-    """Seconds, and the peak resident megabytes of all of its processes together."""
-    command = [sys.executable, "-m", "watchog", "scan", lake, "--out", out, *flags]
-    start, peak = time.perf_counter(), 0
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as scan:
+def make_large_files(lake: Path, megabytes: int, copies: int = 1) -> None:
+    """A CSV, a JSON Lines and a Parquet file, each of about this size, under several names."""
+    lake.mkdir()
+    for suffix, row_bytes in (("csv", 90), ("jsonl", 140), ("parquet", 48)):
+        rows, first = ROWS.format(megabytes * 1_000_000 // row_bytes), lake / f"0.{suffix}"
+        duckdb.sql(f"SET enable_progress_bar = false; COPY ({rows}) TO '{first}'")
+        for number in range(1, copies):
+            (lake / f"{number}.{suffix}").hardlink_to(first)
+
+
+class Source(NamedTuple):
+    text: str
+    count: int
+    """Its files or tables."""
+    relay: Relay | None = None
+    n_bytes: int = 0
+
+
+@contextmanager
+def on_s3(lake: Path) -> Iterator[Source]:
+    paths = [path for path in lake.rglob("*") if path.is_file()]
+    with seaweedfs() as port, ThreadPoolExecutor(4) as threads:
+        upload = s3_client(port).upload_file
+        list(threads.map(lambda x: upload(x, BUCKET, x.relative_to(lake).as_posix()), paths))
+        n_bytes = sum(path.stat().st_size for path in paths)
+        yield Source(f"s3://{BUCKET}", len(paths), Relay(port, LATENCY), n_bytes)
+
+
+@contextmanager
+def in_postgres(n_tables: int) -> Iterator[Source]:
+    with private_server(find_programs()) as url:
+        engine = sa.create_engine(url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
+        with engine.connect() as connection:
+            for number in range(n_tables):
+                connection.execute(sa.text(f"CREATE TABLE t{number} AS {ROWS.format(100)}"))
+        yield Source(url, n_tables)
+
+
+class Timing(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    """Of the command and its local workers."""
+    megabytes: float
+    """The peak resident memory of all of its processes together."""
+
+
+def timed_scan(code: Path, source: Source, out: Path, flags: list[str]) -> Timing:
+    def cpu_seconds() -> float:
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    command = [sys.executable, "-m", "watchog", "scan", source.text, "--out", out, *flags]
+    environment = os.environ | {"PYTHONPATH": str(code)}
+    if source.relay:
+        environment |= s3_environment(source.relay.port)
+    start, cpu_start, peak = time.perf_counter(), cpu_seconds(), 0
+    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as scan:
         while scan.returncode is None:
             with suppress(psutil.Error):
                 top = psutil.Process(scan.pid)
                 peak = max(peak, sum(x.memory_info().rss for x in [top, *top.children(True)]))
             with suppress(subprocess.TimeoutExpired):
                 scan.wait(0.5)
-    return time.perf_counter() - start, peak / 1e6
+    if scan.returncode > 1 or not (out / "catalogue.html").exists():
+        raise RuntimeError(f"The scan by {code} ended with status {scan.returncode}.")
+    return Timing(time.perf_counter() - start, cpu_seconds() - cpu_start, peak / 1e6)
 
 
 def describe_results(out: Path) -> str:
@@ -88,30 +158,78 @@ def time_page(path: Path) -> str:
     return f"page: {size:.1f} MB, opens in {seconds:.2f} s, slowest search {slowest:.0f} ms"
 
 
+def compare(
+    source: Source, checkouts: dict[str, Path], setups: tuple[str, ...], page: bool
+) -> None:
+    for setup in setups:
+        rates = []
+        for name, code in checkouts.items():
+            with tempfile.TemporaryDirectory() as out:
+                before = source.relay.n_bytes if source.relay else 0
+                first = timed_scan(code, source, Path(out), SETUPS[setup])
+                rates.append(source.count / first.seconds)
+                line = (
+                    f"  {setup}, {name}: {first.seconds:.1f} s ({first.cpu_seconds:.1f} s of CPU), "
+                    f"{rates[-1]:.1f} a second, {first.megabytes:.0f} MB"
+                )
+                if source.relay:
+                    line += f", {(source.relay.n_bytes - before) / source.n_bytes:.1%} fetched"
+                if "postgres" not in source.text:  # A database is read again in full.
+                    line += (
+                        f"; rescan {timed_scan(code, source, Path(out), SETUPS[setup])[0]:.2f} s"
+                    )
+                print(f"{line}; {describe_results(Path(out))}", flush=True)
+                if page:
+                    print(f"  {time_page(Path(out, 'catalogue.html'))}", flush=True)
+        if len(rates) == 2:
+            print(f"  {setup}: {rates[1] / rates[0]:.2f} times the released rate", flush=True)
+
+
 def main(
     *,
     data: Path,
+    released: Path | None = None,
+    cases: Several[Literal[*CASES]] = ("small",),
+    setups: Several[Literal[*SETUPS]] = ("local",),
     files: int = 10_000,
+    objects: int = 2_000,
+    megabytes: int = 120,
+    tables: int = 1_000,
     lake: Path | None = None,
-    setups: Several[Literal[*SETUPS]] = tuple(SETUPS),
     page: bool = False,
 ) -> None:
-    """LAKE is where to make the files once, and keep them. --page also times the catalogue."""
-    with tempfile.TemporaryDirectory() as scratch:
-        lake = lake or Path(scratch, "lake")
-        if not lake.exists():
-            make_lake(data, lake, files)
-        for setup in setups:
-            out = Path(scratch, setup)
-            seconds, megabytes = timed_scan(lake, out, SETUPS[setup])
-            again, _ = timed_scan(lake, out, SETUPS[setup])
-            print(
-                f"{setup}: {seconds:.1f} s, {files / seconds:.0f} files/s, "
-                f"{megabytes:.0f} MB; rescan {again:.2f} s; {describe_results(out)}",
-                flush=True,
-            )
-            if page and setup == "local":
-                print(time_page(out / "catalogue.html"), flush=True)
+    """Time scans.
+
+    Parameters
+    ----------
+    released
+        Another checkout of Watchog, to time in the same run.
+    cases
+        `small` is FILES small CSV files, and `large` 24 files of MEGABYTES. `remote` is OBJECTS
+        small files and `remote-large` three large ones, on SeaweedFS with 30 ms of latency.
+        `postgres` is TABLES tables of 100 rows.
+    lake
+        Where to make the small files once, and keep them.
+    page
+        Also time the catalogue's page.
+    """
+    checkouts = {"released": released.resolve() / "src"} if released else {}
+    checkouts["this"] = Path(watchog.__file__).parent.parent
+    for case in cases:
+        with tempfile.TemporaryDirectory() as scratch, ExitStack() as servers:
+            folder = lake if lake and case == "small" else Path(scratch, "lake")
+            if case in ("small", "remote") and not folder.exists():
+                make_lake(data, folder, files if case == "small" else objects)
+            elif case in ("large", "remote-large"):
+                make_large_files(folder, megabytes, copies=8 if case == "large" else 1)
+            if case == "postgres":
+                source = servers.enter_context(in_postgres(tables))
+            elif case.startswith("remote"):
+                source = servers.enter_context(on_s3(folder))
+            else:
+                source = Source(str(folder), sum(map(Path.is_file, folder.rglob("*"))))
+            print(f"{case}: {source.count:,}", flush=True)
+            compare(source, checkouts, setups, page)
 
 
 if __name__ == "__main__":
