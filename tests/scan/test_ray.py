@@ -20,7 +20,7 @@ def listening_addresses(process):
 
 def test_a_private_ray_stays_on_loopback_and_survives_a_killed_worker(lake):
     lake.fill(150)
-    lake.add("bad.csv", b"%PDF-1.7")
+    lake.add("bad.csv", bytes(range(256)))
     pipe = lake.add_pipe()
     with lake.scanning(lake.path, pipe, "--engine", "ray", "--workers", "1") as process:
         with lake.reader_of(pipe):

@@ -48,7 +48,7 @@ def test_only_changes_are_redone_and_deletions_are_dropped(lake):
     edited.write_text(lake.people.replace("joined", "leaved"))
     os.utime(edited, ns=(before.st_atime_ns, before.st_mtime_ns))
     deleted.unlink()
-    spoilt.write_bytes(b"%PDF-1.7")
+    spoilt.write_bytes(bytes(range(256)))
     added = lake.add("e.csv")
     summary = scan(lake.path, lake.out)
 

@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -13,26 +13,17 @@ import sqlalchemy as sa
 from moto.server import ThreadedMotoServer
 
 from benchmarks.reading_postgres import find_programs, private_server
+from benchmarks.scan_servers import SECRET, s3_environment
+from watchog import read_tables
 from watchog.cli.main import main
 from watchog.scan import scan
 
-SECRET = "dummy-secret-4f9c"
-
 
 @pytest.fixture
-def s3_server(monkeypatch, tmp_path):
+def s3_server(monkeypatch):
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
-    environment = {
-        "AWS_ENDPOINT_URL": "http://{}:{}".format(*server.get_host_and_port()),
-        "AWS_ACCESS_KEY_ID": "dummy",
-        "AWS_SECRET_ACCESS_KEY": SECRET,
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "AWS_CONFIG_FILE": str(tmp_path / "none"),
-        "AWS_SHARED_CREDENTIALS_FILE": str(tmp_path / "none"),
-        "AWS_MAX_ATTEMPTS": "1",
-    }
+    environment = s3_environment(server.get_host_and_port()[1])
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setattr("s3fs.S3FileSystem.retries", 1)
@@ -45,7 +36,7 @@ def test_an_object_store_is_scanned_rescanned_and_kept_while_it_is_down(lake, s3
     s3 = boto3.client("s3")
     s3.create_bucket(Bucket="lake")
     put = partial(s3.put_object, Bucket="lake", Body=lake.people)
-    for key in ("a.csv", "b [1].csv", "d/c.csv", "d/_SUCCESS", ".trash/e.csv", "logo.png"):
+    for key in ("a.csv", "b [1].csv", "d/c.csv", "d/_SUCCESS", ".trash/e.csv"):
         put(Key=f"raw/{key}")
     put(Key="raw/d/", Body="")
     put(Key="rawer/f.csv")
@@ -67,19 +58,48 @@ def test_an_object_store_is_scanned_rescanned_and_kept_while_it_is_down(lake, s3
     assert SECRET.encode() not in lake.stored_bytes()
 
 
-def test_secrets_in_a_url_are_neither_stored_nor_shown(lake, capsys, s3_server):
+def test_odd_keys_lose_no_object(lake, s3_server):
+    """SeaweedFS keeps keys as paths, so it cannot hold these. S3 and moto can."""
+    s3 = boto3.client("s3")
+    s3.create_bucket(Bucket="odd")
+    keys = ["raw", "raw//a.csv", "raw/[1]/b.csv", "raw/c", "raw/c/d.csv", "raw/e//f.csv"]
+    for key in keys:
+        s3.put_object(Bucket="odd", Key=key, Body=lake.people)
+    for marker in ("raw/", "raw/c/", "raw/empty/", "raw/c_$folder$"):
+        s3.put_object(Bucket="odd", Key=marker, Body="")
+
+    summary = scan("s3://odd/raw", lake.out)
+
+    assert lake.ids() == [f"s3://odd/{key}" for key in keys]
+    assert (summary.errors, summary.unread) == (0, 0)
+    for source in ("s3://odd/raw/[1]", "s3://odd/raw/[1]/b.csv", "s3://odd/raw/[1]/*.csv"):
+        assert [table.id for table in read_tables(source)] == ["s3://odd/raw/[1]/b.csv"]
+
+
+def test_a_web_server_that_serves_no_ranges_is_read_whole(lake):
+    lake.add("long.csv", "id,city\n" + "1234567,Reykjavik\n" * 250_000)
+    with serving(lake.path) as host:
+        assert next(read_tables(f"http://{host}/long.csv")).n_rows == 250_000
+
+
+@contextmanager
+def serving(folder):
     class Quiet(SimpleHTTPRequestHandler):
         def log_message(self, *_):
             pass
 
-    lake.add("a.csv")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=lake.path)) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        host = f"127.0.0.1:{server.server_port}"
+        yield f"127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_secrets_in_a_url_are_neither_stored_nor_shown(lake, capsys, s3_server):
+    lake.add("a.csv")
+    with serving(lake.path) as host:
         urls = [f"http://me:{SECRET}@{host}/{name}?sig={SECRET}" for name in ("a.csv", "b.csv")]
         urls.append(f"s3://dummy:x/{SECRET}@nowhere/raw")
         assert main(["scan", *urls, "--out", str(lake.out), "--write-schemas"]) == 1
-        server.shutdown()
     assert lake.ids() == [f"http://{host}/a.csv"]
     assert list(lake.errors()) == [f"http://{host}/b.csv", "s3://nowhere/raw"]
     assert SECRET.encode() not in lake.stored_bytes()

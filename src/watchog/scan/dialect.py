@@ -4,12 +4,10 @@ import codecs
 import csv
 import io
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from watchog.io import ReadOptions
 from watchog.io.formats.dialects import detect_dialect
-from watchog.io.input_file import InputFile
 from watchog.io.sources import Item, Location
 from watchog.io.sources.tree import FileTree
 from watchog.table import Table
@@ -22,17 +20,9 @@ def describe_dialect(
     location: Location, item: Item, table: Table, options: ReadOptions
 ) -> dict[str, Any] | None:
     """A CSVW dialect, or None unless the table starts at a row of a plain text file."""
-    if not isinstance(location, FileTree):
-        return None
-    with location.on_disk(item) as path:
-        return _describe(path, table, options)
-
-
-def _describe(path: Path, table: Table, options: ReadOptions) -> dict[str, Any] | None:
-    if not path.is_file():
-        return None
-    opened = InputFile(path, options)
-    with opened.open_text() as file:
+    if not isinstance(location, FileTree) or item.data_set or (item.stamp, item.size) == (None, 0):
+        return None  # The last is a pipe, which cannot be read twice.
+    with location.open(item, options) as opened, opened.open_text() as file:
         start = file.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
     if "\0" in start:
         return None

@@ -72,9 +72,13 @@ class Outcome:
             return
         self.errors.append(str(error))
         self.is_final = False
-        # A database file that cannot be read is more often locked than damaged.
-        is_database = self.item.key.endswith(DATABASE_SUFFIXES)
-        if is_database or isinstance(error, Unreachable) or isinstance(error.__context__, OSError):
+        # A database file or a data set that cannot be read is more often in use than damaged.
+        may_be_in_use = self.item.data_set or self.item.key.endswith(DATABASE_SUFFIXES)
+        if (
+            may_be_in_use
+            or isinstance(error, Unreachable)
+            or isinstance(error.__context__, OSError)
+        ):
             self.is_reached = False
 
 

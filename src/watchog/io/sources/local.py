@@ -8,7 +8,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from watchog.errors import OnError, redact
+from watchog.io.data_sets import read_data_set
 from watchog.io.files import STANDARD_INPUT, read_file
+from watchog.io.input_file import InputFile
 from watchog.io.label_files import is_label_store
 from watchog.io.options import ReadOptions
 from watchog.io.sources.base import Item, Report, Unreachable
@@ -41,7 +43,8 @@ class LocalFiles(FileTree):
         try:
             with suppress(FileNotFoundError, NotADirectoryError):
                 path.lstat()
-                return super().is_deleted(item)
+                is_emptied = item.data_set and not os.listdir(path)
+                return not is_emptied and super().is_deleted(item)
             root = Path(item.detail[2]) if item.detail[2:] else self._root_in_format_1(path)
             if not root.is_dir():
                 return False
@@ -57,8 +60,8 @@ class LocalFiles(FileTree):
         root = Path(self.key if os.path.isdir(self.key) else split_pattern(self.key)[0]).resolve()
         return root if root in file.parents else file.parent
 
-    def on_disk(self, item: Item) -> nullcontext[Path]:
-        return nullcontext(Path(item.key))
+    def open(self, item: Item, options: ReadOptions) -> nullcontext[InputFile]:
+        return nullcontext(InputFile(item.key, options, item.name))
 
     def _start(self) -> tuple[list[Node], list[str]]:
         if self.text == STANDARD_INPUT:
@@ -110,12 +113,20 @@ class LocalFiles(FileTree):
         detail = [status.st_dev, *detail[1:]]
         return Node(base_name, Item(key, self.key, name, stamp, status.st_size, detail))
 
-    def _read_file(self, item: Item, options: ReadOptions, on_error: OnError) -> Iterator[Table]:
+    def _read(self, item: Item, options: ReadOptions, on_error: OnError) -> Iterator[Table]:
         path = item.key
         if path != STANDARD_INPUT and not os.access(path, os.R_OK):
             cause = "permission is denied" if os.path.exists(path) else "it is not there"
             raise Unreachable(f"Cannot read {item.name}: {cause}.")
-        return read_file(path, options, name=item.name, on_error=on_error)
+        if not item.data_set:
+            return read_file(
+                path, options, name=item.name, on_error=on_error, discovered=item.is_guess
+            )
+        files = self._files_below(Node("", item, is_folder=True), set())
+        sizes = {below: file.size for below, file in files} if item.data_set == "parts" else None
+        return read_data_set(
+            item.data_set, path, options, name=item.name, on_error=on_error, sizes=sizes
+        )
 
 
 def _path_of(text: str) -> str:

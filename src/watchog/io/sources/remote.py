@@ -1,20 +1,22 @@
 """Object stores, web servers, and whatever else fsspec can reach."""
 
+import os
 import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import fsspec
 
 from watchog.engines.worker import keep_alive
-from watchog.errors import OnError, Unreadable, UsageError, first_line, needs_extra
+from watchog.errors import OnError, Unreadable, UsageError, WatchogError, first_line, needs_extra
 from watchog.io import limits
-from watchog.io.files import read_file
+from watchog.io.data_sets import read_data_set
+from watchog.io.files import read_input
+from watchog.io.input_file import InputFile
 from watchog.io.options import ReadOptions
 from watchog.io.sources.base import Item, Unreachable
 from watchog.io.sources.tree import FileTree, Node, split_pattern
@@ -45,6 +47,8 @@ class RemoteFiles(FileTree):
     def __init__(self, text: str) -> None:
         super().__init__(text, _QUERY.sub("", _LOGIN.sub("", text)).rstrip("/"))
         self._scheme = text.partition("://")[0]
+        self._is_web = _EXTRAS.get(self._scheme) == "http"
+        self._objects = _s3_objects if _EXTRAS.get(self._scheme) == "s3" else _found_objects
         self._folders: dict[str, dict[str, tuple[int, str | None] | None]] = {}
         """While listing: for each folder, its files' sizes and stamps, and `name/` for a folder."""
         self._prefetched: dict[str, bytes | None] = {}
@@ -64,7 +68,7 @@ class RemoteFiles(FileTree):
             if not (item.passed_over or item.data_set) and 0 < item.detail[1] <= _PREFETCHED_BYTES:
                 # A failure is met again, and reported, when the item is read.
                 with suppress(Unreachable):
-                    return item, self._fetch(item, 0, item.detail[1])
+                    return item, _Object(self, item).cat_file("")
             return item, None
 
         with ThreadPoolExecutor(_REQUESTS) as threads:
@@ -73,31 +77,53 @@ class RemoteFiles(FileTree):
                 yield item
 
     @contextmanager
-    def on_disk(self, item: Item) -> Iterator[Path]:
+    def open(self, item: Item, options: ReadOptions) -> Iterator[InputFile]:
+        size, remote = item.detail[1], _Object(self, item, self._prefetched.get(item.key))
+        # A web server need not tell a file's size, nor serve a range of it.
+        if not self._is_web or 0 < size <= _PREFETCHED_BYTES or remote.serves_ranges():
+            yield InputFile(item.key, options, item.name, remote, size=size)
+            return
+        progress = fsspec.Callback(hooks={"progress": lambda *_, **__: keep_alive()})
         with tempfile.TemporaryDirectory(prefix="watchog-") as folder:
-            copy = Path(folder, "input")
-            if (content := self._prefetched.get(item.key)) is not None:
-                copy.write_bytes(content)
-            else:
-                progress = fsspec.Callback(hooks={"progress": lambda *_, **__: keep_alive()})
-                with self._requesting(item) as (store, path):
-                    store.get_file(path, str(copy), callback=progress)
-            yield copy
+            with self.requesting(item) as (store, path):
+                store.get_file(path, copy := os.path.join(folder, "input"), callback=progress)
+            yield InputFile(copy, options, item.name)
 
-    def _read_file(self, item: Item, options: ReadOptions, on_error: OnError) -> Iterator[Table]:
-        with self.on_disk(item) as copy:
-            yield from read_file(copy, options, name=item.name, on_error=on_error)
-
-    def _fetch(self, item: Item, start: int, end: int) -> bytes:
+    @contextmanager
+    def requesting(self, item: Item) -> Iterator[tuple[Any, str]]:
+        """The store and the item's path in it. What fails inside the block is `Unreachable`."""
         keep_alive()
-        with self._requesting(item) as (store, path):
-            return bytes(store.cat_file(path, start=start, end=end))
+        try:
+            with self._failures():
+                store, path = fsspec.url_to_fs(self.text)
+                yield store, item.detail[0] or path
+        except Unreadable as error:
+            raise Unreachable(f"Cannot read {item.name}: {str(error).rstrip('.')}.") from None
+
+    def _read(self, item: Item, options: ReadOptions, on_error: OnError) -> Iterator[Table]:
+        if not item.data_set:
+            with self.open(item, options) as file:
+                yield from read_input(file, on_error, discovered=item.is_guess)
+            return
+        with self.requesting(item) as (store, root):
+            store.invalidate_cache()
+            files = self._objects(store, root) if item.data_set == "parts" else ()
+            sizes = {path[len(root) + 1 :]: facts["size"] for path, facts in files if path != root}
+            yield from read_data_set(
+                item.data_set,
+                root,
+                options,
+                name=item.name,
+                on_error=on_error,
+                filesystem=store,
+                sizes=sizes,
+            )
 
     def _start(self) -> tuple[list[Node], list[str]]:
         with self._failures():
             store, root = fsspec.url_to_fs(self.text)
             store.invalidate_cache()
-            if _EXTRAS.get(self._scheme) == "http":
+            if self._is_web:
                 return [self._file(self.key, None, *_size_and_stamp(store.info(root)))], []
             # A name may hold a `[`, so it is a pattern only if nothing has that very name.
             root = root.rstrip("/")
@@ -112,8 +138,7 @@ class RemoteFiles(FileTree):
     def _list(self, store: Any, root: str, name: str) -> list[Node]:
         """The object at `root` and the folder there, of which a store can have both."""
         nodes, self._folders = [], defaultdict(dict)
-        objects = _s3_objects if _EXTRAS.get(self._scheme) == "s3" else _objects
-        for path, facts in objects(store, root):
+        for path, facts in self._objects(store, root):
             if path == root:
                 nodes.append(self._file(name, path, *_size_and_stamp(facts)))
             # An empty object with such a name only marks a folder.
@@ -142,19 +167,12 @@ class RemoteFiles(FileTree):
         return self._file(name, path, 0, None)._replace(is_folder=True)
 
     @contextmanager
-    def _requesting(self, item: Item) -> Iterator[tuple[Any, str]]:
-        try:
-            with self._failures():
-                store, path = fsspec.url_to_fs(self.text)
-                yield store, item.detail[0] or path
-        except Unreadable as error:
-            raise Unreachable(f"Cannot read {item.name}: {str(error).rstrip('.')}.") from None
-
-    @contextmanager
     def _failures(self) -> Iterator[None]:
         """Each store's library has its own errors, and may quote the URL in them."""
         try:
             yield
+        except WatchogError:
+            raise
         except Exception as error:
             cause = error.__cause__ or error
             if isinstance(cause, FileNotFoundError) or getattr(cause, "status", None) == 404:
@@ -165,7 +183,43 @@ class RemoteFiles(FileTree):
             raise Unreadable(first_line(cause)) from None
 
 
-def _objects(store: Any, root: str) -> Iterable[tuple[str, dict[str, Any]]]:
+class _Object(NamedTuple):
+    """The part of an fsspec file system that `InputFile` uses, for one object.
+
+    Readers thus never learn its URL, or see an error that may quote it.
+    """
+
+    location: RemoteFiles
+    item: Item
+    content: bytes | None = None
+
+    def cat_file(self, _: str) -> bytes:
+        if self.content is not None or not self.item.detail[1]:
+            return self.content or b""
+        with self.location.requesting(self.item) as (store, path):
+            # Told no start, s3fs first asks for the size.
+            return bytes(store.cat_file(path, start=None if "://" in path else 0))
+
+    def cat_ranges(self, _: list[str], starts: list[int], ends: list[int]) -> list[bytes]:
+        with self.location.requesting(self.item) as (store, path):
+            blocks: list[bytes] = store.cat_ranges([path] * len(starts), starts, ends)
+            for block in blocks:
+                if isinstance(block, Exception):
+                    raise block
+            return blocks
+
+    def serves_ranges(self) -> bool:
+        size = self.item.detail[1]
+        with self.location.requesting(self.item) as (store, path), suppress(ValueError):
+            if size:
+                # Unlike `cat_file`, this stops at the headers of an answer that is the whole file.
+                with store.open(path, size=size, cache_type="none") as file:
+                    file.seek(1)
+                    return len(file.read(1)) == 1
+        return False
+
+
+def _found_objects(store: Any, root: str) -> Iterable[tuple[str, dict[str, Any]]]:
     return [
         (x, facts) for x, facts in store.find(root, detail=True).items() if facts["type"] == "file"
     ]

@@ -1,12 +1,12 @@
 """Folders and patterns, on a disk or in a store: what is read there, and what is passed over."""
 
+import hashlib
 import os
 import re
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from fnmatch import fnmatch
-from pathlib import Path
 from typing import NamedTuple
 
 from watchog.errors import (
@@ -18,21 +18,23 @@ from watchog.errors import (
     WatchogError,
     reporting,
 )
-from watchog.io import compression
+from watchog.io.data_sets import data_set_kind
+from watchog.io.files import BINARY_SUFFIXES, TEXT_SUFFIXES
+from watchog.io.input_file import InputFile, suffix_of
 from watchog.io.options import ReadOptions
 from watchog.io.sources.base import Item, Location, Report
 from watchog.table import Table
 
-_TABLE_SUFFIXES = (
-    *(".csv", ".tsv", ".psv", ".tab", ".txt", ".dat", ".json", ".jsonl", ".ndjson"),
-    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq", ".html", ".htm"),
-    *(".sqlite", ".sqlite3", ".db", ".duckdb"),
-)
 _DOCUMENT = re.compile(
     r"(readme|licen[cs]e|copying|notice|changelog|makefile)(\.(txt|html|md|rst))?", re.IGNORECASE
 )
 # Excel's lock files, the markers that Spark leaves, and what macOS and Python leave.
 _BY_PRODUCTS = ("~$", "_SUCCESS", "_committed", "_started", "__MACOSX", "__pycache__")
+_MARKER = re.compile(r"\..*\.crc|_(SUCCESS|(common_)?metadata|committed.*|started.*)")
+_SNAPSHOT_FOLDERS = {"delta": ("_delta_log", "_change_data"), "iceberg": ("metadata",)}
+_SNAPSHOT_SUFFIXES = (".parquet", ".orc", ".avro", ".bin", ".puffin")
+_MOST_WORK = 4_000_000
+"""Only a sample of a data set is read, which takes about as long as a file of this size."""
 
 
 class Node(NamedTuple):
@@ -48,7 +50,7 @@ class FileTree(Location):
     """Subclasses say what a folder holds, and how a file is read."""
 
     @abstractmethod
-    def on_disk(self, item: Item) -> AbstractContextManager[Path]: ...
+    def open(self, item: Item, options: ReadOptions) -> AbstractContextManager[InputFile]: ...
 
     @abstractmethod
     def _start(self) -> tuple[list[Node], list[str]]:
@@ -59,9 +61,7 @@ class FileTree(Location):
         """In order of name."""
 
     @abstractmethod
-    def _read_file(
-        self, item: Item, options: ReadOptions, on_error: OnError
-    ) -> Iterator[Table]: ...
+    def _read(self, item: Item, options: ReadOptions, on_error: OnError) -> Iterator[Table]: ...
 
     def items(self, options: ReadOptions, on_error: OnError) -> Iterator[Item]:
         self._unlisted, is_found = [], False
@@ -85,28 +85,65 @@ class FileTree(Location):
         with reporting(item.name, report):
             if item.passed_over:
                 raise Unsupported(item.passed_over)
-            yield from self._read_file(item, options, report)
+            yield from self._read(item, options, report)
 
     def _weighed(self, error: WatchogError, item: Item) -> WatchogError:
-        """A file that was asked for, or that is named as a table is, fails where it is none."""
-        if not isinstance(error, NotRead) or error.source != item.name:
+        """A file that was asked for by name must be read. One that was a guess need not be."""
+        if not str(error).startswith(f"Cannot read {item.name}: "):
             return error
-        is_excused = (
-            item.passed_over or item.is_guess or isinstance(error.__context__, MissingExtra)
-        )
-        return error if is_excused and item.name != self.name else WatchogError(str(error))
+        if isinstance(error, NotRead):
+            is_named = item.name == self.name and not isinstance(error.__context__, MissingExtra)
+            return WatchogError(str(error)) if is_named else error
+        if item.is_guess and isinstance(error.__context__, Unreadable):
+            not_read = NotRead(str(error))
+            not_read.source, not_read.reason = item.name, str(error.__context__)
+            return not_read
+        return error
 
     def _walk(self, folder: Node, top: str, seen: set[str], on_error: OnError) -> Iterator[Item]:
         seen.add(folder.item.key)
         with self._listing(folder.item.name, folder.item.key, on_error):
-            for child in self._children(folder):
+            children = {x.base_name + "/" * x.is_folder: x for x in self._children(folder)}
+            if kind := data_set_kind(
+                children, lambda name: [x.base_name for x in self._children(children[name])]
+            ):
+                yield from self._data_set(kind, folder)
+                return
+            for child in children.values():
                 item = child.item
                 if reason := item.passed_over or _reason_to_pass_over(child, top):
                     yield item._replace(passed_over=reason)
                 elif not child.is_folder:
-                    yield item if is_table_name(child.base_name) else item._replace(is_guess=True)
+                    yield item._replace(is_guess=True) if _is_guess(child.base_name) else item
                 elif item.key not in seen and not (child.is_link and _is_in_sight(item.key, top)):
                     yield from self._walk(child, top, seen, on_error)
+
+    def _data_set(self, kind: str, folder: Node) -> Iterator[Item]:
+        """One item, which changes when any of its files does."""
+        digest, size, is_stamped = hashlib.sha256(), 0, True
+        for path, item in self._files_below(folder, set()):
+            if stray := _stray(kind, path, item):
+                yield stray
+            else:
+                digest.update(ascii((path, item.stamp)).encode())
+                size, is_stamped = size + item.size, is_stamped and item.stamp is not None
+        yield folder.item._replace(
+            name=folder.item.name.rstrip("/" + os.sep),
+            stamp=digest.hexdigest()[:32] if is_stamped else None,
+            size=min(size, _MOST_WORK),
+            is_guess=False,
+            data_set=kind,
+        )
+
+    def _files_below(self, folder: Node, seen: set[str]) -> Iterator[tuple[str, Item]]:
+        """Each file, with its path from the folder."""
+        seen.add(folder.item.key)
+        for child in self._children(folder):
+            if not child.is_folder:
+                yield child.base_name, child.item
+            elif child.item.key not in seen and not _is_under(folder.item.key, child.item.key):
+                for path, item in self._files_below(child, seen):
+                    yield f"{child.base_name}/{path}", item
 
     def _matches(
         self, folder: Node, pattern: list[str], seen: set[str], on_error: OnError
@@ -131,7 +168,7 @@ class FileTree(Location):
                 elif name == first or fnmatch(name, first):
                     if not rest:
                         # `lake/*` promises no more than `lake` does.
-                        is_guess = first.endswith("*") and not is_table_name(name)
+                        is_guess = first.endswith("*") and _is_guess(name)
                         yield child._replace(item=item._replace(is_guess=is_guess))
                     elif child.is_folder:
                         yield from self._matches(child, rest, seen, on_error)
@@ -153,12 +190,20 @@ def split_pattern(path: str) -> tuple[str, list[str]]:
     return fixed, [part for part in re.split(f"[{separators}]", path[len(fixed) :]) if part]
 
 
-def is_table_name(file_name: str) -> bool:
-    """Whether it has a table's suffix, or none."""
-    stem, suffix = os.path.splitext(file_name.lower())
-    if suffix in compression.SUFFIXES:
-        suffix = os.path.splitext(stem)[1]
-    return not suffix or suffix in _TABLE_SUFFIXES
+def _is_guess(file_name: str) -> bool:
+    return suffix_of(file_name) not in ("", *TEXT_SUFFIXES, *BINARY_SUFFIXES)
+
+
+def _stray(kind: str, path: str, item: Item) -> Item | None:
+    """The file as an item of its own, if it lies in a data set's folder and is no part of it."""
+    steps = path.split("/")
+    if steps[0] in _SNAPSHOT_FOLDERS.get(kind, ()) or _MARKER.fullmatch(steps[-1]):
+        return None
+    if any(x.startswith(".") or (x.startswith("_") and "=" not in x) for x in steps):
+        return item._replace(passed_over="it is hidden from the data set that it lies in")
+    if kind == "parts" or suffix_of(path) in _SNAPSHOT_SUFFIXES:
+        return None
+    return item._replace(is_guess=_is_guess(path))
 
 
 def _reason_to_pass_over(node: Node, top: str) -> str | None:
@@ -170,9 +215,7 @@ def _reason_to_pass_over(node: Node, top: str) -> str | None:
     if node.is_folder:
         is_above = node.is_link and _is_under(top, node.item.key)
         return "it is a link to a folder above the source" if is_above else None
-    if _DOCUMENT.fullmatch(node.base_name):
-        return "it is documentation"
-    return None if is_table_name(node.base_name) else "its name is not a table's"
+    return "it is documentation" if _DOCUMENT.fullmatch(node.base_name) else None
 
 
 def _is_under(path: str, folder: str) -> bool:
