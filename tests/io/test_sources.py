@@ -42,7 +42,7 @@ def test_a_bad_file_is_reported_and_the_rest_is_read(folder):
     (folder / "b.csv").write_text("")
     errors = []
     tables = read_tables(iter(["absent.csv", "*.none", "d"]), on_error=errors.append)
-    assert len(list(tables)) == 3
+    assert len(list(tables)) == 4  # With the table that is named logo.png.
     assert list(map(str, errors)) == [
         "Cannot read absent.csv: No such file or directory.",
         "Cannot read *.none: no table files were found there.",
