@@ -11,6 +11,7 @@ from watchog.io.finder.kinds import (
     is_name,
     kind_of,
     n_filled,
+    profile,
     typical_fill,
 )
 from watchog.io.sampling import Row
@@ -21,6 +22,8 @@ _COMPARED_ROWS = 8
 
 def find_end(rows: list[Row], columns: list[Column]) -> int:
     """The index at which notes start in a table's last rows, which are trimmed. Totals are data."""
+    if not rows or n_filled(rows[-1]) > max(2, max(map(len, rows)) / 2):
+        return len(rows)
     typical = typical_fill(rows)
     start = len(rows)
     while start and _may_be_note(rows[start - 1], columns, typical):
@@ -49,7 +52,8 @@ def find_end(rows: list[Row], columns: list[Column]) -> int:
 
 def find_next_table(rows: list[Row], repeats: list[Row], columns: list[Column]) -> int | None:
     """The index of the header of a different table, set below this one after a blank row."""
-    filled = list(map(any, rows))
+    if all(filled := list(map(any, rows))):
+        return None
     gap = 0
     filled.append(False)
     while gap + 1 < len(rows):
@@ -82,7 +86,7 @@ def _heads_another(row: Row, below: list[Row], columns: list[Column], has_title:
     n_clashes = sum(map(Column.clashes, columns, row, strict=False))
     # One word among numbers may be only a record's.
     n_signs = n_clashes + has_title + is_reshaped + _clashes(below[0], columns)
-    return n_signs > 1 or (has_new_kind and is_surely_header(row, below))
+    return n_signs > 1 or (has_new_kind and is_surely_header(row, profile(below, len(row))))
 
 
 def _may_be_note(row: Row, columns: list[Column], typical: int) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import pairwise, takewhile, zip_longest
+from itertools import islice, pairwise, takewhile, zip_longest
 from operator import eq
 from typing import NamedTuple
 
@@ -40,7 +40,9 @@ class Start(NamedTuple):
 
 def find_start(rows: list[Row]) -> Start:
     """Where the table starts in the first rows of a file, which are trimmed and not all blank."""
-    first = _past_notes(rows, _first_full_row(rows))
+    is_grid = all(rows[0]) and all(map(any, rows)) and len(set(map(len, rows))) == 1
+    is_untitled = is_grid and not is_marked_as_note(rows[0])
+    first = 0 if is_untitled else _past_notes(rows, _first_full_row(rows))
     row, above = rows[first], rows[first - 1] if first else []
     if first + 1 < len(rows) and _are_two_levels(row, rows[first + 1], rows[first + 2 :]):
         return Start(first, first + 2)
@@ -74,6 +76,9 @@ def is_header(row: Row, below: list[Row]) -> bool:
     columns = profile((other for other in below if other != row), len(row))
     if not any(column.values for column in columns):
         return all(map(is_name, row))
+    pairs = zip(_without_new_words(row, columns), columns, strict=True)
+    if not any(cell and (column.fits(cell) or cell in column.values) for cell, column in pairs):
+        return True
     if columns[0].clashes(row[0]) and not columns[0].kinds[TEXT] and kind_of(row[0]) == TEXT:
         return True
     has_numbers = any(column.kinds[NUMBER] > column.kinds[TEXT] for column in columns)
@@ -88,19 +93,24 @@ def is_header(row: Row, below: list[Row]) -> bool:
     return 3 * len(as_names) >= as_data or _is_numbering(row, columns)
 
 
-def is_surely_header(row: Row, below: list[Row]) -> bool:
+def is_surely_header(row: Row, columns: list[Column]) -> bool:
     """Whether a header is beyond doubt: it has words above columns of numbers, dates or the like.
 
     Words above words prove nothing, since `name,city` and `Ada,London` look the same from here.
     """
-    columns = profile((other for other in below if other != row), len(row))
-    names = _standing_out(row, columns)
-    pairs = list(zip(row, columns, strict=True))
-    n_proofs = sum(cell in names and column.is_strictly_typed for cell, column in pairs)
+    rest = _without_new_words(row, columns)
+    names = _standing_out(rest, columns)
     n_against = sum(
-        (cell not in names and column.fits(cell)) or cell in column.values for cell, column in pairs
+        (cell not in names and column.fits(cell)) or cell in column.values
+        for cell, column in zip(rest, columns, strict=True)
+        if cell
     )
-    return n_proofs > n_against or _is_numbering(row, columns)
+    proofs = (
+        column
+        for cell, other, column in zip(row, rest, columns, strict=True)
+        if (cell != other or cell in names) and column.is_strictly_typed
+    )
+    return any(islice(proofs, n_against, None)) or _is_numbering(row, columns)
 
 
 def has_row_names(names: Row, records: list[Row]) -> bool:
@@ -118,6 +128,12 @@ def has_row_names(names: Row, records: list[Row]) -> bool:
     are_row_numbers = labels == [str(number) for number in range(1, len(labels) + 1)]
     is_matrix = kinds[0] != NUMBER and 2 * kinds.count(NUMBER) > len(names) and not promised[0]
     return are_row_numbers or is_matrix
+
+
+def _without_new_words(row: Row, columns: list[Column]) -> Row:
+    """Blank the cells that are words and not in their column. Most headers have no others."""
+    pairs = zip(row, columns, strict=True)
+    return ["" if kind_of(x) == TEXT and x not in column.cells else x for x, column in pairs]
 
 
 def _first_full_row(rows: list[Row]) -> int:
@@ -155,11 +171,11 @@ def _outranks(row: Row, notes: list[Row], below: list[Row], after_gap: bool, len
     columns = profile(below, len(row))
     names = _standing_out(row, columns)
     is_a_table = len(notes) > 2 and bool(_standing_out(notes[0], profile(notes[1:], len(notes[0]))))
-    is_grid = len(notes) > 3 and len({*map(n_filled, notes)}) == 1 and n_filled(notes[0]) > 2
+    is_block = len(notes) > 3 and len({*map(n_filled, notes)}) == 1 and n_filled(notes[0]) > 2
     is_one_name_short = len(notes) == 1 and 1 < n_filled(notes[0]) == len(notes[0]) == filled - 1
     if is_one_name_short and not (names or after_gap or " " in "".join(notes[0])):
         return False
-    if is_grid and after_gap and not are_marked and all(map(is_name, notes[0])):
+    if is_block and after_gap and not are_marked and all(map(is_name, notes[0])):
         return False
     if is_a_table and not are_marked and (not are_odd or len(notes) > sum(map(any, below))):
         return False
@@ -209,7 +225,7 @@ def _is_numbering(row: Row, columns: list[Column]) -> bool:
 def _are_two_levels(upper: Row, lower: Row, below: list[Row]) -> bool:
     if n_filled(upper) < 2 or not any(lower) or upper == lower or is_marked_as_note(upper):
         return False
-    if any(upper[len(lower) :]) or not all(map(is_name, upper + lower)):
+    if any(upper[len(lower) :]) or not all(map(is_name, lower + upper)):
         return False
     pairs = list(zip_longest(upper, lower, fillvalue=""))
     columns = profile(list(takewhile(any, below)) or below, len(pairs))

@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from itertools import chain, islice, repeat, zip_longest
 from statistics import median_low
 
 from watchog.io.sampling import Row
-from watchog.table import is_missing
+from watchog.table import is_missing, present_values
 
 MISSING, TEXT, NUMBER = "missing", "text", "number"
 
@@ -64,7 +65,10 @@ def n_filled(row: Row) -> int:
 
 def typical_fill(rows: Iterable[Row]) -> int:
     """How many cells a record fills. Full rows count more, or long notes would outvote a table."""
-    counts = [count for count in map(n_filled, rows) for _ in range(min(count, 8))]
+    counts: list[int] = []
+    for row in rows:
+        count = len(row) - row.count("")
+        counts += [count] * min(count, 8)
     return median_low(counts or [0])
 
 
@@ -74,14 +78,22 @@ def is_marked_as_note(row: Row) -> bool:
 
 
 class Column:
-    """What one column holds in the first rows of a table."""
+    """What one column holds in the first rows of a table. Most columns are never asked."""
 
     def __init__(self, cells: Sequence[str]) -> None:
-        self.is_full = bool(cells) and all(cells)
-        kinds = list(map(kind_of, cells))
-        self.values = [cell for cell, kind in zip(cells, kinds, strict=True) if kind != MISSING]
-        self.kinds = Counter(kinds)
-        del self.kinds[MISSING]
+        self.cells = cells
+
+    @property
+    def is_full(self) -> bool:
+        return bool(self.cells) and all(self.cells)
+
+    @cached_property
+    def values(self) -> list[str]:
+        return present_values(self.cells)
+
+    @cached_property
+    def kinds(self) -> Counter[str]:
+        return Counter(map(kind_of, self.values))
 
     @cached_property
     def is_typed(self) -> bool:
@@ -91,8 +103,9 @@ class Column:
     @cached_property
     def is_strictly_typed(self) -> bool:
         """Whether it holds no words at all, and mostly one kind of value, unlike addresses."""
-        most = max(self.kinds.values(), default=0)
-        return not self.kinds[TEXT] and most > max(1, len(self.values) / 2)
+        if TEXT in map(kind_of, self.cells):
+            return False
+        return max(self.kinds.values(), default=0) > max(1, len(self.values) / 2)
 
     def fits(self, cell: str) -> bool:
         """Whether a cell is more than words, and of a kind that is common here."""
@@ -117,16 +130,16 @@ def profile(rows: Iterable[Row], width: int) -> list[Column]:
             break
         if len(records) == _PROFILED_ROWS:
             break
-    half = typical_fill(records) / 2
+    is_plain = bool(records) and n_filled(records[-1]) > max(2, max(map(len, records)) / 2)
+    half = 0 if is_plain else typical_fill(records) / 2
     while len(records) > 1 and (
         n_filled(records[-1]) <= half
         or (_is_short_note(records[-1]) and not is_marked_as_note(records[0]))
     ):
         records.pop()
-    records = [row for row in records if n_filled(row) > 1] or records
-    padded = [row[:width] + [""] * (width - len(row)) for row in records]
-    columns = zip(*padded, strict=True) if padded else [()] * width
-    return list(map(Column, columns))
+    records = [row for row in records if len(row) - row.count("") > 1] or records
+    columns = chain(zip_longest(*records, fillvalue=""), repeat(("",) * len(records)))
+    return list(map(Column, islice(columns, width)))
 
 
 def _is_short_note(row: Row) -> bool:

@@ -10,7 +10,7 @@ _USUAL = ",;\t|"
 _UNUSUAL = "\x1f\x01~^¦§: "
 _SAMPLE_LINES = 60
 _SAMPLE_CHARACTERS = 20_000
-_QUOTED = re.compile(r'(?<![^,;\t|: \r\n])"[^"]*(""[^"]*)*"')
+_QUOTED = re.compile(r'"(?<![^,;\t|: \r\n]")[^"]*(""[^"]*)*"')
 _BARE_COMMA = re.compile(",(?! )")
 _NUMBER = re.compile(r"\W{0,2}(\d+|\d{1,3}([. ]\d{3})+)(,\d+)?\W{0,2}")
 
