@@ -22,7 +22,10 @@ logger = getLogger(__name__)
 
 @dataclass(frozen=True)
 class Graph:
-    """The tables `facts(subject, relation, object)`, `kinds(entity, kind)` and `redirects`."""
+    """The tables `facts(subject, relation, object)`, `kinds(entity, kind)` and `redirects`.
+
+    A fact may be there twice, since removing repeats costs more than they do.
+    """
 
     database: Database
     rules: Rules
@@ -30,7 +33,7 @@ class Graph:
     def facts(self) -> Iterator[Row]:
         """The facts and redirects, as a TSV graph file holds them."""
         return self.database.rows(
-            "FROM facts UNION ALL SELECT alias, 'redirect', target FROM redirects ORDER BY ALL"
+            "FROM facts UNION SELECT alias, 'redirect', target FROM redirects ORDER BY ALL"
         )
 
     def kinds(self) -> Iterator[Row]:
@@ -162,12 +165,12 @@ FROM found JOIN relations USING (relation) WHERE side IS NOT NULL
 
 _KEEP_FACTS = f"""
 CREATE TABLE facts AS
-    WITH kept AS (
+    WITH kept AS NOT MATERIALIZED (
         SELECT subject, relation, object FROM found WHERE side IS NULL UNION ALL
         SELECT subject, relation, object FROM ({_TO_CHECK})
         SEMI JOIN kinds ON checked = entity AND needed = kind
     )
-    FROM kept UNION
+    FROM kept UNION ALL
     SELECT object, relation, subject FROM kept JOIN relations USING (relation) WHERE both_ways;
 DROP VIEW steps; DROP TABLE statements; DROP TABLE found; DROP TABLE titles;
 DROP TABLE first_steps; DROP TABLE second_steps;

@@ -186,11 +186,11 @@ _RESOLVE = """
 CREATE OR REPLACE TABLE mentions AS
     SELECT t, r, c, coalesce(target, entity) AS entity
     FROM mentions LEFT JOIN redirects ON entity = alias;
-CREATE OR REPLACE TABLE roles AS
-    SELECT subject AS entity, relation, 'subject' AS side FROM facts UNION
+CREATE VIEW roles AS
+    SELECT subject AS entity, relation, 'subject' AS side FROM facts UNION ALL
     SELECT object, relation, 'object' FROM facts;
 INSERT INTO kinds
-    SELECT DISTINCT entity, if(side = 'subject', subject_kind, object_kind) AS kind
+    SELECT entity, if(side = 'subject', subject_kind, object_kind) AS kind
     FROM roles JOIN relations USING (relation) WHERE kind IS NOT NULL;
 """
 
@@ -222,7 +222,8 @@ INSERT INTO kinds
 # The page's subject (column -1) is in every row, so it joins on the table alone. Rows that
 # repeat one fact count once: they are one coincidence, not many.
 _MATCH = """
-CREATE OR REPLACE TABLE placed AS FROM mentions JOIN roles USING (entity);
+CREATE OR REPLACE TABLE placed AS
+    FROM mentions JOIN (SELECT DISTINCT * FROM roles SEMI JOIN named USING (entity)) USING (entity);
 CREATE OR REPLACE TABLE matched AS
     WITH a AS (FROM placed WHERE side = 'subject'), b AS (FROM placed WHERE side = 'object'),
     pairs AS (
