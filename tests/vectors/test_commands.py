@@ -181,3 +181,21 @@ def test_no_command_needs_torch(folder):
         "assert not {'torch', 'pandas', 'scipy'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("embed query.csv --out query.csv", 2),
+        ("embed lake --out lake/staff.csv", 2),
+        ("similar query.csv --in lake.index --out lake.index", 2),
+        ("suggest-columns query.csv --in lake --out lake/prices.csv", 2),
+        ("embed typo.csv --out query.csv", 1),
+        ("similar typo.csv --in lake.index --out query.csv", 1),
+    ],
+)
+def test_overwrite_spares_inputs_and_needs_a_result(command, status, folder):
+    out = Path(command.split()[-1])
+    before = out.read_bytes()
+    assert main([*command.split(), "--overwrite"]) == status
+    assert out.read_bytes() == before

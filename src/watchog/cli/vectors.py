@@ -1,7 +1,8 @@
 import json
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
-from typing import Annotated, Literal, TextIO
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -16,12 +17,12 @@ from watchog.cli.console import (
     Sources,
     results_file,
 )
-from watchog.errors import UsageError
+from watchog.errors import UsageError, at_least_one
+from watchog.io import input_files
 from watchog.output import check_destination
 from watchog.report.grid import print_grids
-from watchog.vectors.embedder import TableVectors
+from watchog.vectors.embedding import TableVectors
 from watchog.vectors.index import SUFFIX
-from watchog.vectors.report import similar_grids, suggestion_grid, write_arrays
 from watchog.vectors.search import Similar
 from watchog.vectors.suggest import Suggestions
 
@@ -40,6 +41,7 @@ ResultFormat = Annotated[
     Parameter(help="By default JSON where --out ends in .json or .jsonl, or else a table."),
 ]
 
+_NO_TABLE = "No table could be read."
 _FORMAT_OF_SUFFIX: dict[str, VectorFormat] = {".npz": "npz", SUFFIX: "index"}
 
 
@@ -63,9 +65,8 @@ def embed(
     """
     failures, headers = Failures(), not no_headers
     format = format or _FORMAT_OF_SUFFIX.get(out.suffix if out else "", "json")
-    if out is not None:
-        check_destination(out, overwrite)
-    elif format != "json":
+    _check_out(out, overwrite, sources, model)
+    if out is None and format != "json":
         raise UsageError(f"--format {format} needs --out.")
     if out and format == "index":
         index = vectors.ColumnIndex.build(
@@ -75,10 +76,9 @@ def embed(
         return failures.status
     embedded = vectors.embed(sources, model, headers=headers, options=reading, on_error=failures)
     if out and format == "npz":
-        write_arrays(embedded, out, overwrite=overwrite)
+        vectors.write_arrays(embedded, out, overwrite=overwrite)
     else:
-        with results_file(out, overwrite) as file:
-            _write_lines(embedded, file)
+        _write_lines(embedded, out, overwrite)
     return failures.status
 
 
@@ -97,14 +97,11 @@ def similar(
 ) -> int:
     """Find the nearest columns and the unionable tables in a collection."""
     failures, headers = Failures(), not no_headers
-    with results_file(out, overwrite) as file:
-        results = vectors.similar(
-            queries, collection, model, top=top, headers=headers, options=reading, on_error=failures
-        )
-        if _is_json(format, out):
-            _write_lines(results, file)
-        else:
-            print_grids((grid for result in results for grid in similar_grids(result)), file)
+    _check_out(out, overwrite, [*queries, *collection], model)
+    results = vectors.similar(
+        queries, collection, model, top=top, headers=headers, options=reading, on_error=failures
+    )
+    _write(results, format, out, overwrite)
     return failures.status
 
 
@@ -123,20 +120,37 @@ def suggest_columns(
 ) -> int:
     """Suggest columns to add to a table, from the tables like it in a collection."""
     failures, headers = Failures(), not no_headers
-    with results_file(out, overwrite) as file:
-        results = vectors.suggest_columns(
-            queries, collection, model, top=top, headers=headers, options=reading, on_error=failures
-        )
-        if _is_json(format, out):
-            _write_lines(results, file)
-        else:
-            print_grids(map(suggestion_grid, results), file)
+    _check_out(out, overwrite, [*queries, *collection], model)
+    results = vectors.suggest_columns(
+        queries, collection, model, top=top, headers=headers, options=reading, on_error=failures
+    )
+    _write(results, format, out, overwrite)
     return failures.status
 
 
-def _is_json(format_: str | None, out: Path | None) -> bool:
-    return format_ == "json" if format_ else out is not None and out.suffix in (".json", ".jsonl")
+def _check_out(out: Path | None, overwrite: bool, sources: list[str], model: Path | None) -> None:
+    if out is not None:
+        check_destination(
+            out, overwrite, chain(input_files(sources), model.glob("*") if model else ())
+        )
 
 
-def _write_lines(results: Iterable[TableVectors | Similar | Suggestions], file: TextIO) -> None:
-    file.writelines(json.dumps(result.to_dict()) + "\n" for result in results)
+def _write(
+    results: Iterable[Similar | Suggestions], format_: str | None, out: Path | None, overwrite: bool
+) -> None:
+    if format_ == "json" if format_ else out and out.suffix in (".json", ".jsonl"):
+        _write_lines(results, out, overwrite)
+        return
+    with results_file(out, overwrite) as file:
+        print_grids(
+            (grid for each in at_least_one(results, _NO_TABLE) for grid in each.grids()), file
+        )
+
+
+def _write_lines(
+    results: Iterable[TableVectors | Similar | Suggestions], out: Path | None, overwrite: bool
+) -> None:
+    with results_file(out, overwrite) as file:
+        file.writelines(
+            json.dumps(each.to_dict()) + "\n" for each in at_least_one(results, _NO_TABLE)
+        )

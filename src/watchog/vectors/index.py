@@ -7,7 +7,6 @@ import tempfile
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -16,21 +15,33 @@ from zlib import crc32
 
 import numpy as np
 
-from watchog.errors import OnError, Unreadable, WatchogError, needs_extra, reporting
-from watchog.io import ReadOptions, read_tables
+from watchog.errors import OnError, Unreadable, UsageError, WatchogError, needs_extra, reporting
+from watchog.io import ReadOptions, Source, read_tables
 from watchog.model.arrays import Floats, Ints, offsets_of, owners_of, unit_rows
 from watchog.model.embedding import QuantisedTable
 from watchog.model.folder import ModelFolder
 from watchog.output import replacing
 from watchog.table import Table
-from watchog.vectors.embedder import Embedder
+from watchog.vectors.embedding import Embedder
 
 if TYPE_CHECKING:
     from usearch.index import Index
 
+FORMAT_VERSION = 1
+SUFFIX = ".index"
+_MANIFEST, _GRAPH, _MODEL = "index.json", "columns.usearch", "model"
 _TABLES_PER_ADDITION = 256
 _EXACT_UP_TO = 5_000
 """Up to this many columns, comparing a query with all of them takes no longer than the graph."""
+
+
+class Entry(NamedTuple):
+    """What an index keeps of a table."""
+
+    id: str
+    width: int
+    headers: list[str] | None
+    checksum: int
 
 
 class Neighbours(NamedTuple):
@@ -56,7 +67,7 @@ class ColumnIndex:
     @classmethod
     def build(
         cls,
-        source: object,
+        source: Source,
         model: str | Path | None = None,
         *,
         headers: bool = True,
@@ -72,7 +83,7 @@ class ColumnIndex:
         while batch := list(islice(embedded, _TABLES_PER_ADDITION)):
             vectors = np.concatenate([each.vectors for each in batch])
             if graph is None:
-                graph = graph_class()(ndim=vectors.shape[1], metric="cos", dtype="i8")
+                graph = _graph_class()(ndim=vectors.shape[1], metric="cos", dtype="i8")
             graph.add(np.arange(len(vectors)) + len(graph), _in_8_bits(vectors))
             entries += [_entry(each.table) for each in batch]
         if graph is None:
@@ -81,12 +92,44 @@ class ColumnIndex:
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        stored = IndexFile.read(Path(path))
-        return cls(Embedder(stored.model, headers=stored.headers), stored.tables, stored.graph)
+        """Open an index that `save` or `watchog embed` wrote."""
+        with reporting(str(path), None), tempfile.TemporaryDirectory(prefix="watchog-") as scratch:
+            try:
+                # Reading a member checks its CRC, so USearch never sees damaged bytes.
+                with zipfile.ZipFile(path) as archive:
+                    manifest = json.loads(archive.read(_MANIFEST))
+                    if (version := manifest["format_version"]) > FORMAT_VERSION:
+                        raise Unreadable(f"index format {version} needs a newer Watchog")
+                    names = [name for name in archive.namelist() if name.startswith(_MODEL)]
+                    archive.extractall(scratch, names)
+                    graph = _graph_class().restore(archive.read(_GRAPH))
+                tables = [Entry(*fields) for fields in manifest["tables"]]
+                if graph is None or len(graph) != sum(table.width for table in tables):
+                    raise ValueError("the graph does not fit the manifest")
+                model = ModelFolder.read(Path(scratch, _MODEL))
+                return cls(Embedder(model, headers=manifest["headers"]), tables, graph)
+            except (zipfile.BadZipFile, EOFError, KeyError, ValueError, TypeError) as error:
+                raise Unreadable("it is damaged, or is not an index") from error
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        stored = IndexFile(self.embedder.folder, self.embedder.headers, self.tables, self._graph)
-        stored.write(Path(path), overwrite=overwrite)
+        """Write one file. It holds the model, to encode queries as the collection was."""
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "headers": self.embedder.headers,
+            "tables": self.tables,
+        }
+        with (
+            replacing(Path(path), overwrite=overwrite) as draft,
+            zipfile.ZipFile(draft, "w") as archive,
+        ):
+            archive.writestr(_MANIFEST, json.dumps(manifest))
+            archive.writestr(_GRAPH, self._graph.save() or b"")
+            with tempfile.TemporaryDirectory(dir=draft.parent) as scratch:
+                self.embedder.folder.write(
+                    Path(scratch, _MODEL), "The model that made this index.\n"
+                )
+                for file in sorted(Path(scratch, _MODEL).iterdir()):
+                    archive.write(file, f"{_MODEL}/{file.name}")
 
     def __len__(self) -> int:
         return len(self.owners)
@@ -133,65 +176,34 @@ def _entry(table: Table) -> Entry:
     return Entry(table.id, len(table.columns), table.headers, crc32(text.encode(errors="replace")))
 
 
-FORMAT_VERSION = 1
-SUFFIX = ".index"
-_MANIFEST, _GRAPH, _MODEL = "index.json", "columns.usearch", "model"
+def as_index(
+    collection: ColumnIndex | Source,
+    model: str | Path | None,
+    top: int,
+    headers: bool,
+    options: ReadOptions | None,
+    on_error: OnError,
+) -> ColumnIndex:
+    """The index to search: the one given, a saved one, or one made now."""
+    if top < 1:
+        raise UsageError("--top must be 1 or more.")
+    parts = collection if isinstance(collection, list | tuple) else [collection]
+    indexes = [part for part in parts if isinstance(part, ColumnIndex) or _is_index_file(part)]
+    if not indexes and not isinstance(collection, ColumnIndex):
+        return ColumnIndex.build(
+            collection, model, headers=headers, options=options, on_error=on_error
+        )
+    if len(parts) > 1:
+        raise UsageError("An index cannot be searched together with other sources.")
+    if model is not None:
+        raise UsageError("An index holds the model that made it: leave out --model.")
+    index = indexes[0] if isinstance(indexes[0], ColumnIndex) else ColumnIndex.load(str(indexes[0]))
+    if index.embedder.headers and not headers:
+        raise UsageError("This index was made with headers: make it again with --no-headers.")
+    return index
 
 
-class Entry(NamedTuple):
-    """What an index keeps of a table."""
-
-    id: str
-    width: int
-    headers: list[str] | None
-    checksum: int
-
-
-@dataclass(frozen=True)
-class IndexFile:
-    model: ModelFolder
-    """A copy, since queries must be encoded as the collection was, whatever is installed later."""
-    headers: bool
-    """Whether the model saw the headers."""
-    tables: list[Entry]
-    graph: Index
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        with reporting(str(path), None), tempfile.TemporaryDirectory(prefix="watchog-") as scratch:
-            try:
-                # Reading a member checks its CRC, so USearch never sees damaged bytes.
-                with zipfile.ZipFile(path) as archive:
-                    manifest = json.loads(archive.read(_MANIFEST))
-                    if (version := manifest["format_version"]) > FORMAT_VERSION:
-                        raise Unreadable(f"index format {version} needs a newer Watchog")
-                    names = [name for name in archive.namelist() if name.startswith(_MODEL)]
-                    archive.extractall(scratch, names)
-                    graph = graph_class().restore(archive.read(_GRAPH))
-                tables = [Entry(*fields) for fields in manifest["tables"]]
-                if graph is None or len(graph) != sum(table.width for table in tables):
-                    raise ValueError("the graph does not fit the manifest")
-                model = ModelFolder.read(Path(scratch, _MODEL))
-                return cls(model, manifest["headers"], tables, graph)
-            except (zipfile.BadZipFile, EOFError, KeyError, ValueError, TypeError) as error:
-                raise Unreadable("it is damaged, or is not an index") from error
-
-    def write(self, path: Path, *, overwrite: bool) -> None:
-        manifest = {
-            "format_version": FORMAT_VERSION,
-            "headers": self.headers,
-            "tables": self.tables,
-        }
-        with replacing(path, overwrite=overwrite) as draft, zipfile.ZipFile(draft, "w") as archive:
-            archive.writestr(_MANIFEST, json.dumps(manifest))
-            archive.writestr(_GRAPH, self.graph.save() or b"")
-            with tempfile.TemporaryDirectory(dir=draft.parent) as scratch:
-                self.model.write(Path(scratch, _MODEL), "The model that made this index.\n")
-                for file in sorted(Path(scratch, _MODEL).iterdir()):
-                    archive.write(file, f"{_MODEL}/{file.name}")
-
-
-def is_index_file(source: object) -> bool:
+def _is_index_file(source: object) -> bool:
     if not isinstance(source, str | os.PathLike) or not os.path.isfile(source):
         return False
     try:
@@ -203,7 +215,6 @@ def is_index_file(source: object) -> bool:
 
 
 NO_NAME = -1
-
 _PUNCTUATION = re.compile(r"[\W_]+")
 _PLACEHOLDER = re.compile(r"(col|column|field|unnamed|var|attribute|v)?\d*")
 
@@ -235,7 +246,7 @@ class Headers:
         return self._numbers.get(header_name(header), NO_NAME)
 
 
-def graph_class() -> type[Index]:
+def _graph_class() -> type[Index]:
     with needs_extra("vectors"):
         from usearch.index import Index
     return Index

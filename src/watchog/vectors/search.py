@@ -1,14 +1,19 @@
 """The nearest columns, and the tables that a query could be appended to."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from watchog.errors import OnError
+from watchog.io import ReadOptions, Source, read_tables
 from watchog.model.arrays import Floats
+from watchog.report.grid import Grid
 from watchog.table import is_missing
-from watchog.vectors.embedder import TableVectors, header_at
-from watchog.vectors.index import ColumnIndex, Neighbours
+from watchog.vectors.embedding import TableVectors, header_at
+from watchog.vectors.index import ColumnIndex, Neighbours, as_index
 
 LEAST_COSINE = 0.5
 """Columns that are further apart than this do not count toward a union."""
@@ -46,6 +51,8 @@ class UnionableTable:
 
 @dataclass(frozen=True)
 class Similar:
+    """What `similar` finds for one table of the query."""
+
     id: str
     columns: list[SimilarColumns]
     unionable: list[UnionableTable]
@@ -53,8 +60,53 @@ class Similar:
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
+    def grids(self) -> Iterator[Grid]:
+        rows = [
+            ["" if rank else _name(column), match.table, _name(match), f"{match.score:.2f}"]
+            for column in self.columns
+            for rank, match in enumerate(column.nearest)
+        ]
+        yield Grid(f"{self.id}: nearest columns", ["Column", "Table", "Match", "Cosine"], rows, [3])
+        rows = [
+            [
+                table.table,
+                f"{table.score:.2f}",
+                ", ".join(
+                    f"{_name(column)} = {_name(partner)}"
+                    for column, partner in zip(self.columns, table.columns, strict=True)
+                    if partner
+                ),
+            ]
+            for table in self.unionable
+        ]
+        yield Grid(f"{self.id}: unionable tables", ["Table", "Score", "Columns"], rows, [1])
 
-def find_similar(index: ColumnIndex, query: TableVectors, top: int) -> Similar:
+
+def _name(column: SimilarColumns | ColumnMatch) -> str:
+    return column.header or f"#{column.index}"
+
+
+def similar(
+    query: Source,
+    collection: ColumnIndex | Source,
+    model: str | Path | None = None,
+    *,
+    top: int = 10,
+    headers: bool = True,
+    options: ReadOptions | None = None,
+    on_error: OnError = None,
+) -> Iterator[Similar]:
+    """For each table of `query`, the nearest columns and unionable tables in `collection`.
+
+    `collection` is a `ColumnIndex`, the path of a saved one, or any source of tables.
+    `top` is how many answers to give. The other arguments are as for `embed`.
+    """
+    index = as_index(collection, model, top, headers, options, on_error)
+    queries = index.embedder(read_tables(query, options, on_error=on_error))
+    return (_similar(index, each, top) for each in queries)
+
+
+def _similar(index: ColumnIndex, query: TableVectors, top: int) -> Similar:
     """A column of the query that has no values gets no answer, and does not count in a union."""
     table = query.table
     filled = [i for i, cells in enumerate(table.columns) if not all(map(is_missing, cells))]

@@ -1,13 +1,18 @@
 """Column population (section 5.5.2): the tables that resemble a query vote for their headers."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from watchog.errors import OnError, WatchogError
+from watchog.io import ReadOptions, Source, read_tables
 from watchog.model.arrays import Floats, Ints, ranks_of
-from watchog.vectors.embedder import TableVectors
-from watchog.vectors.index import NO_NAME, ColumnIndex, Neighbours
+from watchog.report.grid import Grid
+from watchog.vectors.embedding import TableVectors
+from watchog.vectors.index import NO_NAME, ColumnIndex, Neighbours, as_index
 
 TEMPERATURE = 0.07
 SAME_PLACE_BONUS = 0.2
@@ -31,11 +36,38 @@ class Suggestion:
 
 @dataclass(frozen=True)
 class Suggestions:
+    """What `suggest_columns` finds for one table of the query, best first."""
+
     id: str
     suggestions: list[Suggestion]
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def grids(self) -> Iterator[Grid]:
+        rows = [[each.header, f"{each.score:.2f}"] for each in self.suggestions]
+        yield Grid(f"{self.id}: columns to add", ["Header", "Score"], rows, [1])
+
+
+def suggest_columns(
+    query: Source,
+    collection: ColumnIndex | Source,
+    model: str | Path | None = None,
+    *,
+    top: int = 10,
+    headers: bool = True,
+    options: ReadOptions | None = None,
+    on_error: OnError = None,
+) -> Iterator[Suggestions]:
+    """For each table of `query`, headers that it lacks and that tables like it have.
+
+    The arguments are as for `similar`.
+    """
+    index = as_index(collection, model, top, headers, options, on_error)
+    if not index.headers.spellings:
+        raise WatchogError("The collection has no headers to suggest.")
+    queries = index.embedder(read_tables(query, options, on_error=on_error))
+    return (_suggestions(index, each, top) for each in queries)
 
 
 def vote_weights(closeness: Floats) -> Floats:
@@ -44,7 +76,7 @@ def vote_weights(closeness: Floats) -> Floats:
     return weights / float(weights.sum())
 
 
-def find_suggestions(index: ColumnIndex, query: TableVectors, top: int) -> Suggestions:
+def _suggestions(index: ColumnIndex, query: TableVectors, top: int) -> Suggestions:
     table = query.table
     names = [index.headers.number(header) for header in table.headers or [""] * len(table.columns)]
     own = [name for name in names if name != NO_NAME]
