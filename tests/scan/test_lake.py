@@ -101,6 +101,17 @@ def test_a_data_set_takes_over_from_its_parts_and_keeps_their_answers(lake, tmp_
     assert (id_, result["columns"][0]["type"]) == (f"{lake.path}/events", "order_code")
 
 
+def test_only_parts_are_sampled_and_other_files_among_them_are_all_read(lake):
+    write_partitions(lake.path)
+    loose = [str(lake.add(f"{year}.csv")) for year in range(1980, 2020)]
+    page = lake.add("day=1/report.html", "<table><tr><th>a<th>b<tr><td>1<td>2</table>")
+    readme = lake.add("day=2/README")
+    assert scan(lake.path, lake.out).errors == 0
+    assert lake.ids() == [str(lake.path), *loose, str(page)]
+    assert lake.results()[str(lake.path)]["n_rows"] == 3
+    assert list(lake.unread()) == [str(readme)]
+
+
 def test_a_table_waits_in_unread_until_its_extra_is_installed(lake, tmp_path, monkeypatch):
     write_deltalake(lake.path / "delta", ROWS)
     (tmp_path / "absent").mkdir()

@@ -165,10 +165,10 @@ class State:
                 db.execute(f"DELETE FROM {table} WHERE item = ?", (id_,))
 
     def entries(self) -> Iterator[Entry]:
-        query = """SELECT items.item, line, ifnull(samples, 'null'), ifnull(dialect, 'null')
+        query = """SELECT items.item, line, samples, dialect
             FROM results JOIN items ON id = results.item ORDER BY results.item, results.rowid"""
         for row in self._db.execute(query):
-            (key, _, name, *_), line, samples, dialect = map(json.loads, row)
+            (key, _, name, *_), line, samples, dialect = (x and json.loads(x) for x in row)
             facts = line["n_rows"], line["columns"], line["relations"]
             yield Entry(line["id"], name, key, *facts, samples, dialect)
 

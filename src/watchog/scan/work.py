@@ -18,6 +18,7 @@ from watchog.io import ReadOptions
 from watchog.io.sources import Item, Location, Unreachable
 from watchog.io.sources.local import DATABASE_SUFFIXES
 from watchog.labels import Corrections
+from watchog.model import layout
 from watchog.model.folder import ModelFolder
 from watchog.model.task import Label
 from watchog.scan.dialect import describe_dialect
@@ -98,7 +99,7 @@ class Job:
     schemas: bool
 
     def __call__(self, items: list[Item]) -> list[Outcome]:
-        """The tables of all the items go to the model as one stream, which it batches."""
+        """The tables of all the items are one stream, which is cut into the model's batches."""
         outcomes = {item.key: Outcome(item) for item in items}
         waiting: deque[tuple[Outcome, Table, dict[str, Any] | None]] = deque()
 
@@ -110,10 +111,12 @@ class Job:
                         waiting.append((outcomes[item.key], table, dialect))
                         yield table
 
-        for annotation in self._annotator.annotate_tables(tables(), headers=self.headers):
+        # Reading and annotating take turns: every core has a worker, so overlap would only cost.
+        for batch in layout.in_batches(tables()):
             keep_alive()
-            outcome, table, dialect = waiting.popleft()
-            outcome.results.append(self.result_of(table, annotation, dialect))
+            for annotation in self._annotator.annotate_tables(batch, headers=self.headers):
+                outcome, table, dialect = waiting.popleft()
+                outcome.results.append(self.result_of(table, annotation, dialect))
         return list(outcomes.values())
 
     def result_of(

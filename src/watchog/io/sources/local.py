@@ -14,7 +14,7 @@ from watchog.io.input_file import InputFile
 from watchog.io.label_files import is_label_store
 from watchog.io.options import ReadOptions
 from watchog.io.sources.base import Item, Report, Unreachable
-from watchog.io.sources.tree import FileTree, Node, split_pattern
+from watchog.io.sources.tree import FileTree, Node, parts_among, split_pattern
 from watchog.table import Table
 
 DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb")
@@ -123,7 +123,7 @@ class LocalFiles(FileTree):
                 path, options, name=item.name, on_error=on_error, discovered=item.is_guess
             )
         files = self._files_below(Node("", item, is_folder=True), set())
-        sizes = {below: file.size for below, file in files} if item.data_set == "parts" else None
+        sizes = parts_among((x, file.size) for x, file in files if not file.passed_over)
         return read_data_set(
             item.data_set, path, options, name=item.name, on_error=on_error, sizes=sizes
         )

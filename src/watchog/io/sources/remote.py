@@ -19,7 +19,7 @@ from watchog.io.files import read_input
 from watchog.io.input_file import InputFile
 from watchog.io.options import ReadOptions
 from watchog.io.sources.base import Item, Unreachable
-from watchog.io.sources.tree import FileTree, Node, split_pattern
+from watchog.io.sources.tree import FileTree, Node, parts_among, split_pattern
 from watchog.table import Table
 
 # A password may hold slashes, so only a port tells `host:80/a@b` from `user:pass/word@host`.
@@ -72,7 +72,7 @@ class RemoteFiles(FileTree):
             return item, None
 
         with ThreadPoolExecutor(_REQUESTS) as threads:
-            for item, content in threads.map(fetch, items, buffersize=_REQUESTS):
+            for item, content in threads.map(fetch, items, buffersize=2 * _REQUESTS):
                 self._prefetched = {item.key: content}
                 yield item
 
@@ -108,7 +108,7 @@ class RemoteFiles(FileTree):
         with self.requesting(item) as (store, root):
             store.invalidate_cache()
             files = self._objects(store, root) if item.data_set == "parts" else ()
-            sizes = {path[len(root) + 1 :]: facts["size"] for path, facts in files if path != root}
+            sizes = parts_among((x[len(root) + 1 :], of["size"]) for x, of in files if x != root)
             yield from read_data_set(
                 item.data_set,
                 root,

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from fnmatch import fnmatch
 from typing import NamedTuple
@@ -33,6 +33,10 @@ _BY_PRODUCTS = ("~$", "_SUCCESS", "_committed", "_started", "__MACOSX", "__pycac
 _MARKER = re.compile(r"\..*\.crc|_(SUCCESS|(common_)?metadata|committed.*|started.*)")
 _SNAPSHOT_FOLDERS = {"delta": ("_delta_log", "_change_data"), "iceberg": ("metadata",)}
 _SNAPSHOT_SUFFIXES = (".parquet", ".orc", ".avro", ".bin", ".puffin")
+_PART_SUFFIXES = (
+    *("", ".csv", ".tsv", ".psv", ".tab", ".txt", ".dat", ".json", ".jsonl", ".ndjson"),
+    *(".parquet", ".pq", ".avro", ".orc", ".arrow", ".feather", ".ipc"),
+)
 _MOST_WORK = 4_000_000
 """Only a sample of a data set is read, which takes about as long as a file of this size."""
 
@@ -120,13 +124,16 @@ class FileTree(Location):
 
     def _data_set(self, kind: str, folder: Node) -> Iterator[Item]:
         """One item, which changes when any of its files does."""
-        digest, size, is_stamped = hashlib.sha256(), 0, True
+        digest, n_files, size, is_stamped = hashlib.sha256(), 0, 0, True
         for path, item in self._files_below(folder, set()):
             if stray := _stray(kind, path, item):
                 yield stray
             else:
                 digest.update(ascii((path, item.stamp)).encode())
-                size, is_stamped = size + item.size, is_stamped and item.stamp is not None
+                n_files, size = n_files + 1, size + item.size
+                is_stamped &= item.stamp is not None
+        if not n_files:
+            return
         yield folder.item._replace(
             name=folder.item.name.rstrip("/" + os.sep),
             stamp=digest.hexdigest()[:32] if is_stamped else None,
@@ -196,14 +203,25 @@ def _is_guess(file_name: str) -> bool:
 
 def _stray(kind: str, path: str, item: Item) -> Item | None:
     """The file as an item of its own, if it lies in a data set's folder and is no part of it."""
-    steps = path.split("/")
-    if steps[0] in _SNAPSHOT_FOLDERS.get(kind, ()) or _MARKER.fullmatch(steps[-1]):
+    *folders, name = steps = path.split("/")
+    if steps[0] in _SNAPSHOT_FOLDERS.get(kind, ()) or _MARKER.fullmatch(name):
         return None
     if any(x.startswith(".") or (x.startswith("_") and "=" not in x) for x in steps):
         return item._replace(passed_over="it is hidden from the data set that it lies in")
-    if kind == "parts" or suffix_of(path) in _SNAPSHOT_SUFFIXES:
-        return None
-    return item._replace(is_guess=_is_guess(path))
+    if reason := item.passed_over or _reason_to_pass_over(Node(name, item), ""):
+        return item._replace(passed_over=reason)
+    if kind != "parts":
+        is_part = suffix_of(name) in _SNAPSHOT_SUFFIXES
+    else:
+        # Only some parts are read, so nothing may be taken for one that holds tables of its own.
+        is_named_as_one = data_set_kind([name], lambda _: ()) is not None
+        is_part = is_named_as_one or (bool(folders) and suffix_of(name) in _PART_SUFFIXES)
+    return None if is_part else item._replace(is_guess=_is_guess(name))
+
+
+def parts_among(sizes: Iterable[tuple[str, int]]) -> dict[str, int]:
+    """Of the paths below a partitioned folder, with their sizes, those of the data set itself."""
+    return {x: size for x, size in sizes if not _stray("parts", x, Item(x, "", x, None, size, []))}
 
 
 def _reason_to_pass_over(node: Node, top: str) -> str | None:
