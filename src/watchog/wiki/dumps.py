@@ -123,7 +123,7 @@ class Part:
         if self.content is None:
             try:
                 yield from _bzip2_records(self, on_problem)
-            except (Unreadable, OSError) as error:
+            except Unreadable as error:
                 on_problem(str(error))
         else:
             yield self.content

@@ -141,8 +141,10 @@ def _parse(task: tuple[Path, Parser, Part]) -> tuple[Path, int, bytes]:
     def on_problem(problem: str) -> None:
         parsed.problems.append((0, f"Cannot read {part.path}: {problem}"))
 
-    for chunk in part.chunks(on_problem):
-        parser.parse(chunk, part.path, parsed)
+    # A file that is away for now must stop the run, or the part would be kept as read.
+    with reporting(str(part.path), None):
+        for chunk in part.chunks(on_problem):
+            parser.parse(chunk, part.path, parsed)
     # A message may quote a file's name, which need not be valid UTF-8.
     parsed.problems = [(n, text.encode(errors="replace").decode()) for n, text in parsed.problems]
     return kept, part.stop - part.start, zstd.compress(msgspec.msgpack.encode(parsed), 1)

@@ -9,7 +9,7 @@ from heapq import nsmallest
 from pathlib import Path
 from string import Template
 
-from watchog.errors import OnError, WatchogError
+from watchog.errors import OnError, UsageError, WatchogError
 from watchog.io import write_records
 from watchog.model.card import markdown_table
 from watchog.output import replacing
@@ -19,7 +19,7 @@ from watchog.wiki.corpus.facts import extract_facts, write_facts
 from watchog.wiki.corpus.steps import Step, Steps
 from watchog.wiki.database import scratch_database
 from watchog.wiki.dumps import Paths, StrPath, as_paths, files_in, read_whole
-from watchog.wiki.extract import read_sources, source_files
+from watchog.wiki.extract import XmlDump, read_sources, source_files
 from watchog.wiki.graph import load_graph
 from watchog.wiki.label import label_tables
 from watchog.wiki.label.verdicts import estimate_accuracy, read_verdicts, statistics_grid
@@ -62,6 +62,8 @@ def build_corpus(
     graph, entity_types = files_in(graph), files_in(entity_types)
     files = source_files(sources, on_error, without=out)
     paths = [path for path, _ in files]
+    if len({parser.site.name for _, parser in files if isinstance(parser, XmlDump)}) > 1:
+        raise UsageError("The dumps are of several wikis: build a corpus for each.")
 
     work = out / "work"
     tables, redirects = work / "tables.jsonl.gz", work / "redirects.tsv"

@@ -61,7 +61,8 @@ def source_files(
             else:
                 others.append(path)
     if others:
-        logger.warning("Passed over %d files that hold no pages: %s, ...", len(others), others[0])
+        names = ", ".join(path.name for path in others[:5])
+        logger.warning("Passed over %d files that hold no pages, such as %s.", len(others), names)
     if not files:
         raise WatchogError("Found no XML dump, HTML page or file of article records to read.")
     return files
@@ -114,18 +115,20 @@ def _with_targets(table: Table, targets: dict[str, str]) -> Table:
 
 
 _MULTISTREAM_INDEX = re.compile(rb"\d+:\d+:")
-_RECORD = re.compile(rb'\s*\{.*?"(?:article_body|html|columns|name|page_title)"\s*:')
+_RECORD = re.compile(rb'(?m)^ *\{.*?"(?:article_body|html|columns|name|page_title)"\s*:')
 _HTML = re.compile(rb"<(?:!doctype html|html|body|table|div|section)\b", re.IGNORECASE)
 _NAMESPACE = re.compile(r'<namespace key="(-?\d+)"[^<>]*(?<!/)>([^<>]+)<')
 _HOST = re.compile(r"//([a-z-]+)\.(?:m\.)?wikipedia\.org")
 
 
 def _parser_for(head: bytes) -> Parser | None:
-    if is_tar(head) or _RECORD.match(head):
+    if is_tar(head):
         return ArticleRecords()
+    if head.lstrip()[:1] != b"<":
+        return ArticleRecords() if _RECORD.search(head) else None
     if b"<mediawiki" in head[:1000]:
         return XmlDump(_site_of_dump(head.partition(b"<page>")[0].decode(errors="replace")))
-    return HtmlPage() if head.lstrip()[:1] == b"<" and _HTML.search(head) else None
+    return HtmlPage() if _HTML.search(head) else None
 
 
 def _site_of_dump(siteinfo: str) -> Site:
