@@ -12,6 +12,7 @@ from watchog.wiki.label.distant import Profile
 from watchog.wiki.rules import PAGE_SUBJECT, Conditions, Query, compiled
 
 _HEADER_PARTS = re.compile(r" ?[/,&] ?| (?:or|and) ")
+_NAME_OF = re.compile(r"^names? of (?:the )?|(?:'s?)? names?$")
 
 
 class Hit(NamedTuple):
@@ -140,13 +141,13 @@ def _has_other_header(pattern: str, profile: Profile, pair: tuple[int, int]) -> 
 
 @lru_cache(maxsize=1 << 17)
 def _accepts(pattern: str, header: str) -> bool:
-    """Whether the header or one of its parts (`City/Town`) is the pattern, or its plural."""
+    """Whether the header or a part (`City/Town`, `Name of city`) is the pattern or its plural."""
     return any(map(_as_header(pattern).fullmatch, _parts(header)))
 
 
 @lru_cache(maxsize=1 << 10)
 def _parts(header: str) -> set[str]:
-    return {header, *_HEADER_PARTS.split(header)}
+    return {header, _NAME_OF.sub("", header), *_HEADER_PARTS.split(header)}
 
 
 def _find(pattern: str, text: str) -> re.Match[str] | None:
