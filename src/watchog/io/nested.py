@@ -22,6 +22,7 @@ from watchog.table import Table
 _LEVELS = 8
 """What lies deeper stays in one cell, as JSON."""
 _JUDGED_OBJECTS = 100
+_NESTED = (dict, list)
 # An e-mail address, a URL, a hash, or digits that are no year: a date, a phone, an IP address.
 _DATA_KEY = re.compile(r"\w@[\w-]+\.\w|^\w+://|^[\da-fA-F-]{16,}$|^(?=.*\d)[\W\dTZ]{5,}$")
 _PROPER_NAME = re.compile(r"[^\W\da-z_][^\W\d_'’.-]*+[\w'’.-]*(,? [^\W\da-z_][\w'’.-]*)+")
@@ -49,14 +50,14 @@ class _Fields(dict[str, Any]):
             for key, field in value.items():
                 if is_map or is_data_key(key):
                     self.add(entry(key, field), f"{path}[]", maps, levels - 1)
-                elif (name := f"{prefix}{key}") in self or isinstance(field, dict | list):
+                elif (name := f"{prefix}{key}") in self or isinstance(field, _NESTED):
                     self.add(field, name, maps, levels - 1)
                 else:
                     self[name] = field
         elif isinstance(value, list) and value and levels:
             for item in value:
                 self.add(item, f"{path}[]", maps, levels - 1)
-        elif value is None or (isinstance(value, dict | list) and not value):
+        elif value is None or (isinstance(value, _NESTED) and not value):
             if path:
                 self.setdefault(path, None)
         elif (earlier := self[path]) is None:
@@ -188,7 +189,7 @@ def _map_paths(values: Sequence[Any], path: str, levels: int = _LEVELS) -> Itera
     for key, field in chain.from_iterable(map(dict.items, objects)):
         if is_map or is_data_key(key):
             inside[f"{path}[]"].append(entry(key, field))
-        elif isinstance(field, dict | list):
+        elif isinstance(field, _NESTED):
             inside[f"{path}.{key}" if path else str(key)].append(field)
     for inner, fields in inside.items() if levels else ():
         yield from _map_paths(fields[:_JUDGED_OBJECTS], inner, levels - 1)

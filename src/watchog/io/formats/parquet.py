@@ -107,7 +107,11 @@ def _opened(file: InputFile) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
         def _open(self, path: str, *_: Any, **__: Any) -> io.BufferedReader:
             return io.BufferedReader(RangeReader(file), 65_536)
 
-    # With one thread, a query that has its rows reads no further.
-    with connect().execute("SET threads = 1; SET parquet_metadata_cache = true") as connection:
+    # With one thread and no prefetching, a query that has its rows reads no further.
+    with connect() as connection:
+        connection.execute(
+            "SET threads = 1; SET disable_parquet_prefetching = true;"
+            "SET parquet_metadata_cache = true"
+        )
         connection.register_filesystem(OneFile())
         yield connection, "ranges://file"
