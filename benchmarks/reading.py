@@ -1,15 +1,17 @@
 """Time and peak memory of `watchog annotate`, as a whole process, on large, wide and many inputs.
 
-The inputs take 3.5 GB. They are made in --scratch, and reused where they are found there.
+The inputs take 3.7 GB. They are made in --scratch, and reused where they are found there.
 """
 
 import os
 import random
+import sqlite3
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
@@ -47,6 +49,7 @@ def measure(command: list[str], source: str, runs: int) -> tuple[float, float]:
 def write_orders(path: Path, rows: int) -> None:
     # In another process, since a child's peak memory starts from its parent's.
     query = f"COPY ({ORDERS.format(rows=rows)}) TO '{path}'"
+    query += " (ARRAY)" if path.suffix == ".json" else ""
     subprocess.run([sys.executable, "-c", COPY, query], check=True, stdout=subprocess.DEVNULL)
 
 
@@ -66,7 +69,17 @@ def write_many(path: Path, files: int) -> None:
         write_wide(path / f"{number}.csv", columns=10, rows=50)
 
 
+def write_database(path: Path, tables: int) -> None:
+    rows = [(number, f"user{number}@example.org", number / 4) for number in range(20)]
+    with closing(sqlite3.connect(path)) as connection, connection:
+        for number in range(tables):
+            connection.execute(f"CREATE TABLE t{number} (id INTEGER PRIMARY KEY, email, price)")
+            connection.executemany(f"INSERT INTO t{number} VALUES (?, ?, ?)", rows)
+
+
 FILES = {
+    "2000-tables.db": (write_database, 2000),
+    "190-MB.json": (write_orders, 1_300_000),
     "small.csv": (write_wide, 10),
     "200-columns.csv": (write_wide, 200),
     "2000-columns.csv": (write_wide, 2000),

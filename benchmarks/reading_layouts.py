@@ -12,6 +12,7 @@ from typing import Literal
 import cyclopts
 
 from watchog.io import read_tables
+from watchog.model.first_row import settle_first_rows
 
 Rows = list[list[str]]
 
@@ -60,7 +61,7 @@ def main(
             for layout, arrange in LAYOUTS.items():
                 with open(path, "w", newline="", encoding="utf-8") as file:
                     csv.writer(file, delimiter=choose(",;\t|")).writerows(arrange(header, rows))
-                [found] = read_tables(path)
+                [found, *_] = settle_first_rows(list(read_tables(path)))
                 expected = None if layout == "no header" else header, len(rows)
                 right[layout] += (is_right := (found.headers, found.n_rows) == expected)
                 if layout == show and not is_right:

@@ -1,13 +1,11 @@
 """The files of published benchmarks, as tables in the record format."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from pathlib import Path
 from typing import Literal, get_args
 
-from watchog.errors import OnError, UsageError, WatchogError, reporting
-from watchog.io import expand_sources, write_records
-from watchog.io.benchmarks import ground_truth, sato, turl
+from watchog.errors import OnError, UsageError, at_least_one, reporting
+from watchog.io import benchmarks, expand_sources, write_records
 from watchog.output import check_destination
 from watchog.table import Table
 
@@ -44,29 +42,29 @@ def convert(
     paths = [Path(path) for path in expand_sources(named, on_error=on_error)]
     check_destination(Path(out), overwrite, paths)
     if format in ("semtab", "sotab"):
-        converted = ground_truth.read_labelled_tables(format, paths, tables, on_error, Path(out))
+        converted = benchmarks.read_labelled_tables(format, paths, tables, on_error, Path(out))
     else:
         converted = (t for path in paths for t in _read(path, format, separator, on_error))
     # A wrong format fails on every table, and must not replace a good file with an empty one.
-    first = next(converted, None)
-    if first is None:
-        raise WatchogError(f"No table could be read as {format}, so {out} was not written.")
-    return write_records(chain([first], converted), out, overwrite=overwrite)
+    converted = at_least_one(
+        converted, f"No table could be read as {format}, so {out} was not written."
+    )
+    return write_records(converted, out, overwrite=overwrite)
 
 
 def _read(path: Path, format_: Format, separator: str | None, on_error: OnError) -> Iterator[Table]:
     with reporting(str(path), on_error):
         match format_:
             case "sato":
-                yield sato.read_raw(path)
+                yield benchmarks.read_sato(path)
             case "doduo":
-                yield from sato.read_doduo(path, separator)
+                yield from benchmarks.read_doduo(path, separator)
             case "turl-types":
-                yield from turl.read_types(path, on_error)
+                yield from benchmarks.read_turl_types(path, on_error)
             case "turl-relations":
-                yield from turl.read_relations(path, on_error)
+                yield from benchmarks.read_turl_relations(path, on_error)
             case "turl-corpus":
-                yield from turl.read_corpus(path, on_error)
+                yield from benchmarks.read_turl_corpus(path, on_error)
             case "macdonald":
                 from watchog.wiki.release import read_release
 

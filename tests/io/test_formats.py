@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import xlwt
 from lxml import html
 from odf import table as odf_table
 from odf.opendocument import OpenDocumentSpreadsheet
@@ -125,6 +126,15 @@ def test_number_formats(tmp_path, value, code, shown):
     book.active["B3"].number_format = code
     book.save(tmp_path / "book.xlsx")
     assert one(tmp_path / "book.xlsx", header_row=2).columns == [[shown, "7"]]
+
+
+def test_number_formats_in_xls(tmp_path):
+    sheet = (book := xlwt.Workbook()).add_sheet("a")
+    for x, (name, value, code) in enumerate([("zip", 501, "00000"), ("rate", 0.25, "0%")], 1):
+        sheet.write(1, x, name)
+        sheet.write(2, x, value, xlwt.easyxf(num_format_str=code))
+    book.save(tmp_path / "book.xls")
+    assert one(tmp_path / "book.xls").columns == [["00501"], ["25%"]]
 
 
 def test_an_ods_cell_is_read_as_shown(tmp_path):

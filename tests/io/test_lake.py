@@ -9,6 +9,7 @@ import sys
 import tarfile
 import zipfile
 from compression import zstd
+from contextlib import suppress
 
 import duckdb
 import fastavro
@@ -16,6 +17,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from fsspec.implementations.local import LocalFileSystem
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from pyarrow import feather, orc
 
 from watchog.errors import NotRead, WatchogError
@@ -115,6 +118,30 @@ def test_the_fields_beside_a_document_s_rows_are_read(tmp_path):
     order = {"buyer": {"email": "ada@example.org"}, "items": [{"sku": "A-1"}]}
     (tmp_path / "a").write_text(json.dumps(order))
     assert [table.headers for table in read_file(tmp_path / "a")] == [["sku"], ["buyer.email"]]
+
+
+keys = st.sampled_from(["a", "b", "key", "data", "0", "1", "", "a.b", "x@y.org", "Ada King"])
+documents = st.recursive(
+    st.sampled_from([None, "", "text", 1, 2.5, True]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(keys, inner, max_size=3),
+    max_leaves=12,
+)
+
+
+@settings(
+    max_examples=400,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+@given(st.dictionaries(keys, documents, max_size=4) | st.lists(st.dictionaries(keys, documents)))
+def test_any_json_gives_tables_or_a_message(tmp_path, document):
+    (tmp_path / "a").write_text(json.dumps(document))
+    with suppress(WatchogError):
+        for table in read_file(tmp_path / "a"):
+            assert table.headers is None or len(table.headers) == len(table.columns)
+            assert "@" not in f"{table.id}{table.headers}"
 
 
 def test_xml(read):
@@ -226,6 +253,29 @@ def test_any_format_is_read_from_a_store(tmp_path, monkeypatch, write):
     assert by_header(*read_file(path, filesystem=Store())) == FLAT
 
 
+def test_a_failed_request_is_not_called_damage(tmp_path, monkeypatch):
+    class Failing(Store):
+        def cat_file(self, path, start=None, end=None):
+            if start:
+                raise ConnectionError("the store is away")
+            return super().cat_file(path, start, end)
+
+    monkeypatch.setattr(input_file, "_HELD_BYTES", 0)
+    monkeypatch.setattr(input_file, "LARGE_COSTLY_BYTES", 0)
+    pq.write_table(pa.table({"n": range(50_000)}), tmp_path / "a")
+    with pytest.raises(WatchogError, match="the store is away"):
+        list(read_file(tmp_path / "a", filesystem=Failing()))
+
+
+def test_only_the_start_of_large_compressed_remote_text_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(input_file, "LARGE_COSTLY_BYTES", 30_000)
+    text = "n,square\n" + "".join(f"{n},{n * n}\n" for n in range(50_000))
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(text.encode()))
+    [table] = read_file(tmp_path / "a.csv.gz", filesystem=Store())
+    assert (table.headers, table.n_rows) == (["n", "square"], None)
+    assert table.skipped[-1].startswith("what follows its first 60,0")
+
+
 def data_set(folder, **options):
     def names(path):
         return [entry.name + "/" * entry.is_dir() for entry in os.scandir(path)]
@@ -267,11 +317,11 @@ def test_the_first_rows_of_headerless_parts_are_data(tmp_path):
 PEOPLE = pa.table({"name": ["Ada", "Gone", "Alan"], "born": [datetime.date(1990, 1, 2)] * 3})
 
 
-@pytest.mark.parametrize("settings", [None, {"delta.enableDeletionVectors": "true"}])
-def test_delta_gives_its_current_snapshot(tmp_path, settings):
+@pytest.mark.parametrize("configuration", [None, {"delta.enableDeletionVectors": "true"}])
+def test_delta_gives_its_current_snapshot(tmp_path, configuration):
     from deltalake import DeltaTable, write_deltalake
 
-    write_deltalake(tmp_path, PEOPLE, partition_by=["born"], configuration=settings)
+    write_deltalake(tmp_path, PEOPLE, partition_by=["born"], configuration=configuration)
     DeltaTable(tmp_path).delete("name = 'Gone'")
     DeltaTable(tmp_path).alter.set_column_metadata("name", {"comment": "In full"})
     [table] = data_set(tmp_path)

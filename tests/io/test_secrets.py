@@ -141,3 +141,15 @@ def test_commands_print_no_password(command, monkeypatch, tmp_path, start, url):
     status, output, errors = command(*start or ["annotate"], url)
     assert status != 0
     assert "SECRET" not in output + errors
+
+
+def test_a_scan_stores_no_first_row(tmp_path, command):
+    (lake := tmp_path / "lake").mkdir()
+    (lake / "patients.csv").write_text("\n".join(PATIENTS))
+    (lake / "token").write_text("Okafor2024!\n")
+    (lake / "env.txt").write_text("# the database\nDB_PASSWORD=Okafor\nDB_PORT=5432\n")
+    (lake / "users.json").write_text('{"Okafor@example.org": {"age": 3}}')
+    assert command("scan", lake, "--out", tmp_path / "out", "--write-schemas")[0] == 0
+    stored = [path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file()]
+    assert any(b"patients.csv" in content for content in stored)
+    assert not any(b"Okafor" in content for content in stored)

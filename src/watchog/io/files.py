@@ -1,5 +1,6 @@
 """Reading one file or archive. Its content decides its format, whatever its name says."""
 
+import io
 import logging
 import os
 import re
@@ -20,7 +21,7 @@ from watchog.errors import (
     reader_from,
     reporting,
 )
-from watchog.io import compression, limits
+from watchog.io import compression, input_file, limits
 from watchog.io.formats.delimited import is_delimited, read_delimited
 from watchog.io.formats.json_files import is_json, is_record_line, read_json
 from watchog.io.formats.records import parse_records
@@ -45,6 +46,7 @@ BINARY_SUFFIXES = (
 )
 
 _HEAD_BYTES = 512
+_LINE_SUFFIXES = (".csv", ".tsv", ".psv", ".tab", ".txt")
 _MARKUP = re.compile(r"<(!doctype|!--|\?xml|[a-z][\w:.-]*(\s+[\w:-]+=|\s*/?>\s*<))", re.IGNORECASE)
 _HTML = re.compile(
     r"(<\?.*?>|<!--.*?-->|\s)*+<(!doctype html|(html|head|body|meta|style|div|p|h\d)[\s>])"
@@ -85,7 +87,11 @@ def read_file(
 
 
 def read_input(file: InputFile, on_error: OnError, *, discovered: bool) -> Iterator[Table]:
-    return _Reader(on_error, file.size).read(file, discovered)
+    """As `read_file`, but a failure of the whole file is raised as it is."""
+    try:
+        yield from _Reader(on_error, file.size).read(file, discovered)
+    except Unreadable as error:
+        raise file.failure or error from None
 
 
 @dataclass
@@ -117,8 +123,17 @@ class _Reader:
                 # Streamed, so that taking the first few tables of a large corpus is quick.
                 yield from parse_records(chain([first], lines), file.id)
                 return
-            with self._unpacked(stream, file.id, file, first) as plain:
-                yield from self.read(plain, discovered)
+            is_lines = suffix_of(file.id) in _LINE_SUFFIXES or first.rstrip().endswith(b"}")
+            if not (is_lines and file.is_costly and file.is_large):
+                with self._unpacked(stream, file.id, file, first) as plain:
+                    yield from self.read(plain, discovered)
+                return
+            # Compressed text has no ranges to choose from, so its start must do.
+            start = first + stream.read(2 * input_file.LARGE_COSTLY_BYTES) + next(lines, b"")
+            notes = [f"what follows its first {len(start):,} bytes"] if stream.peek(1) else []
+            with self._unpacked(io.BytesIO(start), file.id, file) as plain:
+                for table in self.read(plain, discovered):
+                    yield replace(table, skipped=table.skipped + notes)
 
     def _read_archive(
         self, file: InputFile, members: Iterator[tuple[str, IO[bytes]]]

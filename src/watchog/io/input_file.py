@@ -61,6 +61,8 @@ class InputFile:
         self.size: int = size
         self.is_costly = is_part or filesystem is not None
         """Whether to read as little as will do: it is remote, or one of a data set's many files."""
+        self.failure: Exception | None = None
+        """Why a range could not be fetched. A format's library would call that damage."""
 
     @property
     def is_large(self) -> bool:
@@ -138,8 +140,15 @@ class InputFile:
         if not self.filesystem:
             with open(self.path, "rb") as file:
                 return [file.read(end - file.seek(start)) for start, end in ranges]
+        try:
+            return self._fetch(self.filesystem, ranges)
+        except Exception as error:
+            self.failure = error
+            raise
+
+    def _fetch(self, filesystem: AbstractFileSystem, ranges: list[tuple[int, int]]) -> list[bytes]:
         starts, ends = [start for start, _ in ranges], [min(end, self.size) for _, end in ranges]
-        blocks: list[bytes] = self.filesystem.cat_ranges([self.path] * len(ranges), starts, ends)
+        blocks: list[bytes] = filesystem.cat_ranges([self.path] * len(ranges), starts, ends)
         for block, start, end in zip(blocks, starts, ends, strict=True):
             if isinstance(block, Exception):
                 raise block

@@ -32,6 +32,7 @@ _ASIDE = re.compile(r"^[ \t]*(//|#|```).*", re.MULTILINE)
 _STREAMED_BYTES = 10 * limits.MB
 _HELD_ITEMS = 1_000
 _WRAPPER_LEVELS = 4
+_MOST_TABLES = 100
 _decode = json.JSONDecoder(strict=False).decode
 
 
@@ -236,7 +237,10 @@ def _unfold(document: dict[str, Any]) -> Rows | None:
 
 
 def _is_keyed(value: dict[str, Any]) -> bool:
-    return bool(value) and (any(map(is_data_key, value)) or have_data_for_keys([value]))
+    are_groups = len(value) > _MOST_TABLES and all(
+        isinstance(each, list) and each and isinstance(each[0], dict) for each in value.values()
+    )
+    return are_groups or any(map(is_data_key, value)) or have_data_for_keys([value])
 
 
 def _rows_table(id_: str, items: Rows, options: ReadOptions) -> Table:

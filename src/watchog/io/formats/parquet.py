@@ -64,7 +64,7 @@ def _read(file: InputFile, connection: duckdb.DuckDBPyConnection, path: str) -> 
     if not (file.is_costly and file.is_large and size < starts[-1]):
         return relation.sample(table, starts[-1], _positions(starts, file.size, size))
     # A group's first rows cost a page of each column, and any others the pages before them too.
-    cost = min(file.size // len(groups), 2 * _PAGE_BYTES * len(relation.headers))
+    cost = min(file.size // len(groups), _PAGE_BYTES * len(relation.headers))
     chosen = spread(len(groups), min(max(_FETCHED_BYTES // cost, 2), _FEWEST_GROUPS))
     share, rows = max(-(-size // len(chosen)), ENOUGH_VALUES), dict[int, list[Any]]()
     for group in chosen:

@@ -20,7 +20,7 @@ from python_calamine import (
 
 from watchog.errors import OnError, Unreadable, Unsupported, reporting
 from watchog.io.finder import NoTable, find_tables
-from watchog.io.formats.workbook_xml import Shown, prepare
+from watchog.io.formats.workbook_survey import Shown, prepare
 from watchog.io.input_file import InputFile, stem_of, suffix_of
 from watchog.io.sampling import Row
 from watchog.io.values import cell_text

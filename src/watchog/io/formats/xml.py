@@ -7,6 +7,7 @@ from typing import Any
 from lxml import etree
 
 from watchog.errors import Unreadable, Unsupported
+from watchog.io import limits
 from watchog.io.input_file import InputFile
 from watchog.io.nested import objects_table, with_fields_beside
 from watchog.table import Table
@@ -31,6 +32,7 @@ def read_xml(file: InputFile) -> Iterator[Table]:
             table = objects_table(id_, rows, file.options.sample_rows)
             tables.append(replace(table, name=path[-1] if len(paths) > 1 else ""))
         if not paths:
+            limits.check(file.size, limits.DOCUMENT_BYTES, "bytes in XML that is not records")
             list(_records(file, (), [], repeated, beside))
     except etree.XMLSyntaxError as error:
         # The parser's own message may quote the text.

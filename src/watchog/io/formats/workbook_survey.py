@@ -1,4 +1,4 @@
-"""What must be learnt from a workbook's own XML, before calamine opens it.
+"""What must be learnt about a workbook before calamine opens it.
 
 calamine gives no number formats. It also holds a sheet as a full grid, and ends the process if
 that cannot be allocated: one stray cell in a far corner is enough.
@@ -54,7 +54,7 @@ def prepare(file: InputFile, stream: IO[bytes]) -> tuple[IO[bytes], dict[str, Sh
     """The workbook in a form that is safe to open, and how its sheets show their numbers."""
     if file.read(0, 2) != b"PK":
         _try_in_another_process(file)
-        return stream, {}
+        return stream, _survey_xls(stream.read())
     with zipfile.ZipFile(stream) as archive:
         size = sum(member.file_size for member in archive.infolist())
         limits.check(size, limits.WORKBOOK_BYTES, "decompressed bytes in a workbook")
@@ -79,6 +79,27 @@ def _try_in_another_process(file: InputFile) -> None:
         if subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).returncode:
             limit = limits.WORKBOOK_BYTES
             raise Unreadable(f"it is damaged, or passes the limit of {limit:,} bytes")
+
+
+def _survey_xls(content: bytes) -> dict[str, Shown]:
+    import xlrd
+
+    def shown(sheet: xlrd.sheet.Sheet) -> Shown:
+        def text(y: int, x: int, value: float) -> str | None:
+            code = y < sheet.nrows and x < sheet.row_len(y) and codes.get(sheet.cell_xf_index(y, x))
+            return format_number(value, code) if code else None
+
+        return text
+
+    try:
+        settings = {"formatting_info": True, "on_demand": True, "ragged_rows": True}
+        book = xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), **settings)
+        used = (xf for xf in book.xf_list if not xf.is_style)
+        codes = {xf.xf_index: book.format_map[xf.format_key].format_str or "" for xf in used}
+        codes = {index: code for index, code in codes.items() if gives_meaning(code)}
+        return {sheet.name: shown(sheet) for sheet in book.sheets()} if codes else {}
+    except Exception:  # Whether the workbook is damaged or locked is for calamine to say.
+        return {}
 
 
 def _survey_xlsx(archive: zipfile.ZipFile) -> tuple[dict[str, Shown], dict[str, bytes]]:

@@ -1,1 +1,0 @@
-"""The files of published benchmarks, as tables."""
