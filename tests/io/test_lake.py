@@ -13,6 +13,7 @@ from contextlib import suppress
 
 import duckdb
 import fastavro
+import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -21,8 +22,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pyarrow import feather, orc
 
+from benchmarks.scan_servers import s3_environment
 from watchog.errors import NotRead, WatchogError
-from watchog.io import ReadOptions, input_file, limits, read_file
+from watchog.io import ReadOptions, input_file, limits, read_file, read_tables
 from watchog.io.data_sets import data_set_kind, read_data_set
 from watchog.io.formats import json_files
 
@@ -307,6 +309,12 @@ def test_unlike_files_in_partitions_are_not_mixed(tmp_path):
     assert data_set(tmp_path / "y=1") is None
 
 
+def test_every_part_that_holds_records_is_read(tmp_path):
+    for number in range(50):
+        (tmp_path / f"part-{number:05}.jsonl").write_text(f'{{"id": "t{number}", "columns": [[]]}}')
+    assert sorted(int(table.id[1:]) for table in data_set(tmp_path)) == list(range(50))
+
+
 def test_the_first_rows_of_headerless_parts_are_data(tmp_path):
     (tmp_path / "part-00000.csv").write_text("Ada,London\nAlan,Leeds\n")
     (tmp_path / "part-00001.csv").write_text("Grace,York\nBo,Rome\n")
@@ -341,3 +349,25 @@ def test_iceberg_gives_its_current_snapshot_after_a_move(tmp_path):
     catalog.close()
     [table] = data_set((tmp_path / "shop" / "people").rename(tmp_path / "moved"))
     assert by_header(table) == {"who": ["Ada", "Alan"], "born": ["1990-01-02"] * 2}
+
+
+def test_snapshots_in_an_object_store(tmp_path, monkeypatch):
+    from deltalake import write_deltalake
+    from moto.server import ThreadedMotoServer
+    from pyiceberg.catalog.memory import InMemoryCatalog
+
+    write_deltalake(tmp_path / "shop" / "delta", PEOPLE)
+    with InMemoryCatalog("lake", warehouse=tmp_path.as_uri()) as catalog:
+        catalog.create_namespace("shop")
+        catalog.create_table("shop.iceberg", PEOPLE.schema).append(PEOPLE)
+    (server := ThreadedMotoServer("127.0.0.1", 0, verbose=False)).start()
+    try:
+        for name, value in s3_environment(server.get_host_and_port()[1]).items():
+            monkeypatch.setenv(name, value)
+        fsspec.get_filesystem_class("s3").clear_instance_cache()
+        (store := fsspec.filesystem("s3")).mkdir("snapshots")
+        store.put(str(tmp_path / "shop"), "snapshots/shop", recursive=True)
+        tables = list(read_tables("s3://snapshots/shop"))
+    finally:
+        server.stop()
+    assert [(table.name, table.n_rows) for table in tables] == [("delta", 3), ("iceberg", 3)]

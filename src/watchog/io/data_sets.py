@@ -126,12 +126,16 @@ def _read_parts(
     for family, paths in families.items():
         chosen, size = choose_parts(paths, options.sample_rows), options.sample_rows
         share = size and max(-(-size // len(chosen)), ENOUGH_VALUES)
-        parts = {}
-        for path in chosen:
+        parts, has_own_ids = {}, False
+        for path in dict.fromkeys(chosen + paths):
+            # Files of records, sheets or members are no parts of one table, so each is read.
+            if not has_own_ids and path not in chosen:
+                break
             for table in read(path, replace(options, sample_rows=share)):
                 if table.id == prefix + path:
                     parts[path] = table
-                else:  # A sheet, a member or a record has an id of its own.
+                else:
+                    has_own_ids = True
                     yield table
         if parts:
             tables = map(
