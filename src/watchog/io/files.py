@@ -264,7 +264,7 @@ def _zip_members(file: InputFile, on_error: OnError) -> Iterator[tuple[str, IO[b
                     raise Unreadable("it is protected by a password")
                 try:
                     content = None if member.is_dir() else archive.open(member)
-                except (zipfile.BadZipFile, NotImplementedError) as error:
+                except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
                     raise Unreadable("it is damaged, or packed by an unusual method") from error
                 if content:
                     with content:

@@ -23,7 +23,7 @@ def read_arrow(file: InputFile, magic: bytes) -> Table:
     try:
         with file.open() as stream:
             table = _read(file, stream, magic)
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, RuntimeError, UnicodeError) as error:
         if isinstance(error, OSError) and error.errno:
             raise
         raise Unreadable(
