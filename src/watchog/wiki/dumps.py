@@ -291,6 +291,11 @@ def _decompress_block(data: mmap.mmap, first: int, after: int) -> bytes | None:
     stream = (_bits(data, first, after) << 48 | _END_MARK) << 32 | _bits(
         data, first + 48, first + 80
     )
-    with suppress(OSError, ValueError):
-        return bz2.decompress(b"BZh9" + (stream << -n_bits % 8).to_bytes((n_bits + 7) // 8))
+    packed = b"BZh9" + (stream << -n_bits % 8).to_bytes((n_bits + 7) // 8)
+    decompressor = bz2.BZ2Decompressor()
+    with suppress(OSError):
+        block = decompressor.decompress(packed)
+        # Bytes left over are a further block, whose mark is damaged.
+        if decompressor.eof and not decompressor.unused_data:
+            return block
     return None
