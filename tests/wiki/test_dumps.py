@@ -75,5 +75,6 @@ def test_a_stream_with_a_damaged_start_is_reported(tmp_path, lines):
     first, second, third = (bz2.compress(b"".join(lines[n : n + 10])) for n in (0, 10, 20))
     (tmp_path / "dump").write_bytes(first + second.replace(b"1AY&SY", b"??????") + third)
     chunks, problems = read_in_parts(tmp_path / "dump", LINE_END, 200_000)
-    assert b"".join(chunks).endswith(b"".join(lines[20:30]))
+    assert b"".join(chunks).endswith(b"".join(lines[21:30]))
+    assert b"".join(chunks).startswith(b"".join(lines[:10]))
     assert len(problems) == 1

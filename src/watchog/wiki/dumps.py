@@ -207,7 +207,7 @@ def _bzip2_records(part: Part, on_problem: Callable[[str], None]) -> Iterator[by
     end, pending, is_skipping = part.record_end, bytearray(), part.start > 0
     boundary = None  # Where in `pending` the next part's blocks start.
     for offset, block in _bzip2_blocks(part.path, part.start):
-        if offset < part.stop and block is _LOST:
+        if offset < part.stop and block.endswith(_LOST):
             on_problem(_DAMAGED)
         if offset >= part.stop and boundary is None:
             boundary = len(pending)
@@ -237,12 +237,13 @@ def _bzip2_records(part: Part, on_problem: Callable[[str], None]) -> Iterator[by
 # bzip2 compresses blocks of 900 kB apart. Each starts, at any bit, with these digits of pi and
 # its checksum. A stream ends with those of the root of pi, and a checksum of the checksums.
 _BLOCK_MARK, _END_MARK = 0x314159265359, 0x177245385090
+_BETWEEN_STREAMS = re.compile(rb"(?:BZh\d\x17rE8P\x90\0{4})*(?:BZh\d|\0*)")
 _WINDOW = 1 << 19
 _LONGEST_BLOCK = 8 * 2_000_000
 
 
 def _bzip2_blocks(path: Path, start: int) -> Iterator[tuple[int, bytes]]:
-    """Each block from the byte `start` on: its position and its content, or `_LOST`."""
+    """Each block from the byte `start` on: its position and its content, with `_LOST` for damage."""
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         marks: Iterator[int] = (
             bit
@@ -284,9 +285,12 @@ def _bits(data: mmap.mmap, first: int, after: int) -> int:
 
 def _decompress_block(data: mmap.mmap, first: int, after: int) -> bytes | None:
     """The block between two bits, made into a stream of its own."""
+    lost = b""
     after = min(after, first + _LONGEST_BLOCK)
-    start = first // 8 if after == 8 * len(data) else max(first // 8, after // 8 - 100)
-    after = min([after, *_find_marks(data, _END_MARK, start, after // 8)])
+    if ends := _find_marks(data, _END_MARK, first // 8, after // 8):
+        if not _BETWEEN_STREAMS.fullmatch(data[(ends[0] + 80 + 7) // 8 : after // 8]):
+            lost = _LOST
+        after = ends[0]
     n_bits = after - first + 80
     stream = (_bits(data, first, after) << 48 | _END_MARK) << 32 | _bits(
         data, first + 48, first + 80
@@ -297,5 +301,5 @@ def _decompress_block(data: mmap.mmap, first: int, after: int) -> bytes | None:
         block = decompressor.decompress(packed)
         # Bytes left over are a further block, whose mark is damaged.
         if decompressor.eof and not decompressor.unused_data:
-            return block
+            return block + lost
     return None
