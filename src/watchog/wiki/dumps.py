@@ -243,7 +243,7 @@ _LONGEST_BLOCK = 8 * 2_000_000
 
 
 def _bzip2_blocks(path: Path, start: int) -> Iterator[tuple[int, bytes]]:
-    """Each block from the byte `start` on: its position and its content, with `_LOST` for damage."""
+    """The position and content of each block from the byte `start` on. Damage is `_LOST`."""
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         marks: Iterator[int] = (
             bit
