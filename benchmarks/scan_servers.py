@@ -66,7 +66,11 @@ def seaweedfs() -> Iterator[int]:
             *("weed", "server", "-s3", f"-dir={folder}", f"-ip={HOST}", "-master.telemetry=false"),
             *("-s3.config=s3.json", "-s3.port.iceberg=0", "-master.volumeSizeLimitMB=1000"),
             *(f"-{service}.localSocket={folder}/{service}.sock" for service in ("filer", "s3")),
-            *("-volume.max=30", "-master.peers=none", *(f"-{name}={port}" for name, port in ports.items())),
+            *(
+                "-volume.max=30",
+                "-master.peers=none",
+                *(f"-{name}={port}" for name, port in ports.items()),
+            ),
         ]
         with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as server:
             try:

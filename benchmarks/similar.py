@@ -11,10 +11,10 @@ from random import Random
 import cyclopts
 import numpy as np
 
+from watchog.headers import header_key
 from watchog.io import read_tables
 from watchog.table import Table
 from watchog.vectors import ColumnIndex, similar
-from watchog.vectors.index import header_name
 
 N_QUERIES = 200
 TOP = 10
@@ -58,15 +58,15 @@ def recall(tables: list[Table], index: ColumnIndex) -> float:
 
 
 def judge_by_headers(tables: list[Table], index: ColumnIndex) -> None:
-    names = {table.id: set(map(header_name, table.headers)) for table in index.tables}
+    names = {table.id: set(map(header_key, table.headers)) for table in index.tables}
     same_header, shared_headers = [], []
     for table, result in zip(tables, similar(tables, index, top=TOP), strict=True):
         same_header += [
-            header_name(column.header) == header_name(match.header)
+            header_key(column.header) == header_key(match.header)
             for column in result.columns
             for match in column.nearest
         ]
-        own = set(map(header_name, table.headers))
+        own = set(map(header_key, table.headers))
         best = names[result.unionable[0].table] if result.unionable else set()
         shared_headers.append(len(own & best) / len(own))
     print(f"Nearest columns with the query's header: {np.mean(same_header):.1%}")

@@ -19,11 +19,11 @@ import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
 import watchog
+from watchog.headers import header_key
 from watchog.io import read_tables
 from watchog.model.layout import in_batches
 from watchog.table import Table
 from watchog.vectors import ColumnIndex, suggest_columns
-from watchog.vectors.index import header_name
 
 LEAST_TABLES = 10
 """A header is a possible answer if this many tables of the collection have it."""
@@ -67,7 +67,7 @@ def main(
 
 
 def names_of(table: Table) -> list[str]:
-    return list(map(header_name, table.headers))
+    return list(map(header_key, table.headers))
 
 
 def held_out(tables: list[Table], collection: list[Table]) -> dict[str, list[Table]]:
@@ -127,7 +127,7 @@ def co_occurrence(
 
 def suggested(queries: Iterable[Table], index: ColumnIndex) -> Iterator[list[str]]:
     for result in suggest_columns(list(queries), index, top=DEPTH):
-        yield [header_name(each.header) for each in result.suggestions]
+        yield [header_key(each.header) for each in result.suggestions]
 
 
 def classified(

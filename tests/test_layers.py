@@ -7,7 +7,7 @@ import watchog
 
 PACKAGE = Path(watchog.__file__).parent
 LAYERS = [
-    ["table", "grid", "errors"],
+    ["table", "grid", "headers", "errors"],
     ["output", "engines", "annotation"],
     ["io"],
     ["model"],

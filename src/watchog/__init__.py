@@ -7,27 +7,45 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from watchog.errors import WatchogError as WatchogError
-from watchog.errors import needs_extra
+from watchog.errors import WatchogError, needs_extra
 
 if TYPE_CHECKING:
-    from watchog.annotation import Annotation as Annotation
-    from watchog.api import annotate as annotate
-    from watchog.conversion import convert as convert
-    from watchog.io import ReadOptions as ReadOptions
-    from watchog.io import read_tables as read_tables
-    from watchog.io import write_records as write_records
-    from watchog.model.annotator import Annotator as Annotator
-    from watchog.review import review as review
-    from watchog.scan import scan as scan
-    from watchog.table import Table as Table
-    from watchog.training.evaluation import evaluate as evaluate
-    from watchog.training.pretrain import pretrain as pretrain
-    from watchog.training.train import train as train
-    from watchog.vectors import ColumnIndex as ColumnIndex
-    from watchog.vectors import embed as embed
-    from watchog.vectors import similar as similar
-    from watchog.vectors import suggest_columns as suggest_columns
+    from watchog.annotation import Annotation
+    from watchog.api import annotate, types
+    from watchog.conversion import convert
+    from watchog.io import ReadOptions, Source, read_tables, write_records
+    from watchog.model.annotator import Annotator
+    from watchog.review import review
+    from watchog.scan import scan
+    from watchog.table import Table
+    from watchog.training.evaluation import evaluate
+    from watchog.training.pretrain import pretrain
+    from watchog.training.train import train
+    from watchog.vectors import ColumnIndex, embed, similar, suggest_columns
+
+__version__ = "0.2.0"
+__all__ = [
+    "Annotation",
+    "Annotator",
+    "ColumnIndex",
+    "ReadOptions",
+    "Source",
+    "Table",
+    "WatchogError",
+    "annotate",
+    "convert",
+    "embed",
+    "evaluate",
+    "pretrain",
+    "read_tables",
+    "review",
+    "scan",
+    "similar",
+    "suggest_columns",
+    "train",
+    "types",
+    "write_records",
+]
 
 # ONNX Runtime reports usage over the network unless this is set before it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -42,6 +60,7 @@ _HOMES = {
     "Annotator": ("model.annotator", None),
     "ColumnIndex": ("vectors", None),
     "ReadOptions": ("io", None),
+    "Source": ("io", None),
     "Table": ("table", None),
     "annotate": ("api", None),
     "convert": ("conversion", None),
@@ -54,6 +73,7 @@ _HOMES = {
     "similar": ("vectors", None),
     "suggest_columns": ("vectors", None),
     "train": ("training.train", "train"),
+    "types": ("api", None),
     "write_records": ("io", None),
 }
 
@@ -72,7 +92,7 @@ class _Package(ModuleType):
             super().__setattr__(name, value)
 
     def __dir__(self) -> list[str]:
-        return sorted([*_HOMES, "WatchogError"])
+        return [*__all__, "__version__"]
 
 
 sys.modules[__name__].__class__ = _Package

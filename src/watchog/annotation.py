@@ -1,9 +1,15 @@
 """What Watchog says about one table."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from watchog.table import Table, present_values
+from watchog.grid import Grid
+from watchog.table import PAGE, Table, present_values
+
+BY_PERSON = "by a person"
+_SAMPLE_WIDTH = 48
+_WORTH_A_HINT = 0.25
 
 
 class Candidate(NamedTuple):
@@ -16,20 +22,27 @@ class ColumnAnnotation:
     index: int
     header: str | None
     type: str | None
-    """None where the model abstains."""
+    """The most specific type that the model is sure of, or None where it abstains."""
     confidence: float
-    """The best candidate's."""
+    """The best candidate's. A type's confidence includes those of its narrower types."""
     candidates: list[Candidate]
     types: list[str] | None = None
     """From a multi-label model, every label above the threshold."""
     by_person: bool = False
     """Whether this is a person's answer, from a label store, and not the model's."""
+    broader: list[str] = field(default_factory=list)
+    """The type's ancestors, nearest first."""
+
+    def is_a(self, type_: str) -> bool:
+        """Whether the column has this type or a narrower one: a `price` is a `money_amount`."""
+        return type_ in (self.type, *self.broader, *(self.types or ()))
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "index": self.index,
             "header": self.header,
             "type": self.type,
+            "broader": self.broader,
             "confidence": self.confidence,
             "candidates": [candidate._asdict() for candidate in self.candidates],
             **({} if self.types is None else {"types": self.types}),
@@ -86,8 +99,60 @@ class Annotation:
         data = {name: [getattr(row, name) for row in getattr(self, of)] for name in names}
         return narwhals.from_dict(data, backend=backend).to_native()
 
-    def _repr_html_(self) -> str:
-        from watchog.report.annotations import annotation_grids
-        from watchog.report.grid import grid_html
+    def grids(self) -> Iterator[Grid]:
+        """The columns, then any relations, as they are shown to a person."""
+        n_rows = self.table.n_rows
+        size = "rows not counted" if n_rows is None else f"{n_rows:,} row{'s' * (n_rows != 1)}"
+        skipped = "; ".join(self.table.skipped)
+        yield Grid(
+            f"{self.id} ({size})",
+            ["#", "Column", "Type", "Confidence", "Sample values"],
+            [
+                [
+                    str(column.index),
+                    column.header or "",
+                    _type_text(column),
+                    _confidence_text(column) if column.type or column.by_person else "",
+                    _shortened(" · ".join(self.samples(column.index))),
+                ]
+                for column in self.columns
+            ],
+            numeric=[0, 3],
+            note=skipped and f"Skipped: {skipped}",
+        )
+        if self.relations:
+            rows = [
+                [
+                    self._name(each.subject),
+                    each.relation,
+                    self._name(each.object),
+                    _confidence_text(each),
+                ]
+                for each in self.relations
+            ]
+            yield Grid(
+                "Relations", ["Subject", "Relation", "Object", "Confidence"], rows, numeric=[3]
+            )
 
-        return "".join(map(grid_html, annotation_grids(self)))
+    def _name(self, column: int) -> str:
+        return "(page)" if column == PAGE else self.columns[column].header or f"#{column}"
+
+    def _repr_html_(self) -> str:
+        return "".join(grid.html() for grid in self.grids())
+
+
+def _confidence_text(answer: ColumnAnnotation | RelationAnnotation) -> str:
+    return BY_PERSON if answer.by_person else f"{answer.confidence:.2f}"
+
+
+def _type_text(column: ColumnAnnotation) -> str:
+    if column.type:
+        return ", ".join(column.types or [column.type])
+    if column.by_person:
+        return "(none)"
+    return f"? ({column.candidates[0].label})" if column.confidence >= _WORTH_A_HINT else "?"
+
+
+def _shortened(text: str) -> str:
+    text = " ".join(text[: 4 * _SAMPLE_WIDTH].split())
+    return text if len(text) <= _SAMPLE_WIDTH else text[: _SAMPLE_WIDTH - 1] + "…"

@@ -5,7 +5,7 @@ from math import exp, log
 import pytest
 import torch
 
-from watchog.training.pretrain import contrastive_loss, header_key, weigh_by_context
+from watchog.training.pretrain import contrastive_loss, positive_key, weigh_by_context
 from watchog.training.semi_supervised import (
     PseudoLabels,
     class_proportions,
@@ -58,9 +58,9 @@ def test_context_similarity_weighs_header_positives_but_not_views():
 
 
 def test_header_keys():
-    assert header_key(" Population 2010") == header_key("population_1999")
-    assert header_key("Name") != header_key("Team")
-    assert [header_key(h) for h in ("", " ", "col1", "Unnamed: 0", "V2", "7")] == [None] * 6
+    assert positive_key(" Population 2010") == positive_key("population_1999")
+    assert positive_key("Name") != positive_key("Team")
+    assert [positive_key(h) for h in ("", " ", "col1", "Unnamed: 0", "V2", "7")] == [""] * 6
 
 
 def test_partial_labels_sum_the_probabilities_that_fit():

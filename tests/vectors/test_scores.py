@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from benchmarks.suggest_columns import score
+from watchog.headers import header_key
 from watchog.table import Table
-from watchog.vectors.index import NO_NAME, Headers, header_name
+from watchog.vectors.index import NO_NAME, Headers
 from watchog.vectors.search import match_columns, union_score
 from watchog.vectors.suggest import TEMPERATURE, vote_weights
 
@@ -23,9 +24,9 @@ def test_a_vote_falls_by_e_for_each_temperature_of_distance():
 
 
 def test_spellings_share_a_name_and_placeholders_have_none():
-    assert header_name("Writer(s)") == header_name("writer ( s )") != header_name("writer")
-    assert header_name("%") != header_name("#")
-    assert {header_name(header) for header in ("", " ", "col1", "Unnamed: 0", "7")} == {""}
+    assert header_key("Writer(s)") == header_key("writer ( s )") != header_key("writer")
+    assert header_key("%") != header_key("#")
+    assert {header_key(header) for header in ("", " ", "col1", "Unnamed: 0", "7")} == {""}
 
 
 def test_a_name_is_spelled_the_commonest_way_and_counts_once_a_table():

@@ -1,3 +1,4 @@
+from itertools import chain
 from pathlib import Path
 
 from watchog.cli.console import (
@@ -9,9 +10,11 @@ from watchog.cli.console import (
     PassedOver,
     Reading,
     Sources,
+    other_inputs,
     results_file,
 )
-from watchog.io import read_tables
+from watchog.errors import at_least_one
+from watchog.io import input_files, read_tables
 from watchog.labels.files import read_corrections
 from watchog.model.annotator import Annotator
 from watchog.report.annotations import Format, write_annotations
@@ -48,9 +51,15 @@ def annotate(
     failures, annotator, corrections = Failures(), Annotator.load(model), read_corrections(labels)
     unread = PassedOver()
     tables = read_tables(sources, reading, on_error=failures, on_unread=unread)
-    with results_file(out, overwrite) as file:
-        format = format or _FORMAT_OF_SUFFIX.get(out.suffix if out else "", "table")
-        annotations = annotator.annotate_tables(tables, headers=not no_headers)
-        write_annotations(map(corrections.apply, annotations), format, file)
-    unread.show()
+    format = format or _FORMAT_OF_SUFFIX.get(out.suffix if out else "", "table")
+    inputs = chain(input_files(sources), other_inputs(model, labels))
+    shows_cells = format in ("table", "html")
+    try:
+        with results_file(out, overwrite, inputs, private=shows_cells) as file:
+            if out is not None:
+                tables = at_least_one(tables, f"No table was read, so {out} was not written.")
+            annotations = annotator.annotate_tables(tables, headers=not no_headers)
+            write_annotations(map(corrections.apply, annotations), format, file)
+    finally:
+        unread.show()
     return failures.status

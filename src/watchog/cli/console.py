@@ -3,7 +3,7 @@
 import math
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +13,7 @@ from cyclopts import Parameter
 
 from watchog.errors import WatchogError
 from watchog.io.options import ReadOptions
-from watchog.output import replacing
+from watchog.output import check_destination, replacing
 from watchog.report.plain import for_terminal
 
 Reading = Annotated[ReadOptions | None, Parameter(name="*", group="Reading")]
@@ -66,13 +66,23 @@ class PassedOver:
             print(for_terminal(f"{self.firsts[reason]}{others}: {reason}.").plain, file=sys.stderr)
 
 
+def other_inputs(*paths: Path | None) -> Iterator[Path]:
+    """The files of a run's model folder, label store and the like."""
+    for path in filter(None, paths):
+        yield from path.iterdir() if path.is_dir() else [path]
+
+
 @contextmanager
-def results_file(out: Path | None, overwrite: bool) -> Iterator[TextIO]:
+def results_file(
+    out: Path | None, overwrite: bool, inputs: Iterable[Path] = (), private: bool = False
+) -> Iterator[TextIO]:
+    """Standard output, or a file that appears whole and replaces none of `inputs`."""
     if out is None:
         yield sys.stdout
         return
+    check_destination(out, overwrite, inputs)
     with (
-        replacing(out, overwrite=overwrite) as draft,
+        replacing(out, overwrite=overwrite, private=private) as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace") as file,
     ):
         yield file

@@ -1,8 +1,10 @@
 import json
 from dataclasses import asdict
+from itertools import chain
 from typing import Literal
 
-from watchog.cli.console import Model, NoHeaders, OutFile, Overwrite, results_file
+from watchog.cli.console import Model, NoHeaders, OutFile, Overwrite, other_inputs, results_file
+from watchog.io import input_files
 from watchog.report.grid import print_grids, write_page
 from watchog.report.scores import score_grids
 from watchog.training import evaluation
@@ -28,7 +30,7 @@ def evaluate(
     min_support
         Leave classes with fewer labelled examples out of the averages.
     """
-    with results_file(out, overwrite) as file:
+    with results_file(out, overwrite, chain(input_files(labelled), other_inputs(model))) as file:
         scores = evaluation.evaluate(
             labelled, model, headers=not no_headers, min_support=min_support
         )

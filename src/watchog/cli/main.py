@@ -4,7 +4,9 @@ import gc
 import io
 import logging
 import os
+import signal
 import sys
+import threading
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -46,6 +48,9 @@ def main(arguments: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A table can hold characters that the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
+    if threading.current_thread() is threading.main_thread():
+        # By default a plain `kill` unwinds nothing, which would leave drafts behind.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         status: int | None = app(arguments, exit_on_error=False)
         sys.stdout.flush()
@@ -54,8 +59,12 @@ def main(arguments: list[str] | None = None) -> int:
     except WatchogError as error:
         show_error(error)
         return 2 if isinstance(error, UsageError) else 1
-    except BrokenPipeError:
-        # The reader left, as `head` does. Python would complain again when it flushes at exit.
+    except OSError as error:
+        # A broken pipe means that the reader left, as `head` does.
+        if not isinstance(error, BrokenPipeError):
+            cause = f"{error.filename or 'Cannot write the results'}: {error.strerror or error}."
+            show_error(WatchogError(cause))
+        # Python would fail again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     return status or 0

@@ -3,27 +3,33 @@ import sys
 from dataclasses import asdict
 from typing import Literal
 
+from watchog import api
 from watchog.cli.console import Model
-from watchog.model.folder import ModelFolder
-from watchog.report.grid import Grid, print_grids
+from watchog.grid import Grid
+from watchog.report.grid import print_grids
 
 
 def types(*, model: Model = None, format: Literal["table", "json"] = "table") -> None:
     """List the types and relations that a model knows."""
-    labels = {name: task.labels for name, task in ModelFolder.read(model).tasks.items()}
+    labels = api.types(model)
     if format == "json":
         listing = {name: list(map(asdict, entries)) for name, entries in labels.items()}
-        print(json.dumps({"types": [], "relations": []} | listing))
+        print(json.dumps(listing))
         return
     grids = (
         Grid(
             f"{len(entries)} {name}",
-            ["Name", "Description", "Example", "IRI", "Personal"],
+            ["Name", "Kind of", "Description", "Example", "IRI", "Personal"],
             [
-                [x.name, x.description or "", x.example or "", x.iri or "", "yes" * x.personal]
+                [
+                    x.name,
+                    *(text or "" for text in (x.parent, x.description, x.example, x.iri)),
+                    "yes" * x.personal,
+                ]
                 for x in entries
             ],
         )
         for name, entries in labels.items()
+        if entries
     )
     print_grids(grids, sys.stdout)

@@ -2,6 +2,7 @@
 
 import codecs
 from dataclasses import dataclass
+from typing import TypedDict
 
 from watchog.errors import UsageError
 
@@ -56,3 +57,16 @@ class ReadOptions:
             raise UsageError("--header-row and --sample-rows cannot be negative.")
         if not self.time_limit > 0:
             raise UsageError("--time-limit must be above 0 seconds.")
+
+
+class ReadKeywords(TypedDict, total=False):
+    """The fields of `ReadOptions` as optional keywords, for editors and type checkers."""
+
+    encoding: str | None
+    delimiter: str | None
+    header_row: int | None
+    sheet: str | None
+    schema: str | None
+    table: str | None
+    time_limit: float
+    sample_rows: int

@@ -11,12 +11,14 @@ import numpy as np
 
 from watchog.annotation import Annotation, Candidate, ColumnAnnotation, RelationAnnotation
 from watchog.errors import UsageError
-from watchog.io import ReadOptions, read_tables
-from watchog.model.arrays import Bools
+from watchog.io import ReadOptions, Source, read_tables
+from watchog.model.arrays import Bools, Floats, Ints
 from watchog.model.first_row import settle_first_rows
 from watchog.model.folder import ModelFolder
+from watchog.model.hierarchy import NO_TYPE
 from watchog.model.layout import candidate_pairs, in_batches
 from watchog.model.scorer import Encoded, Scorer
+from watchog.model.task import Task
 from watchog.table import PAGE, Table, is_missing
 
 N_CANDIDATES = 3
@@ -26,18 +28,24 @@ _MOST_THREADS = 3
 
 
 class Annotator:
+    """A loaded model. Keep one to annotate many tables, from any number of threads."""
+
     def __init__(self, folder: ModelFolder, *, threads: int | None = None) -> None:
         folder.require_labels()
         self.scorer = Scorer(folder, threads)
-        self.tasks, self._threads = folder.tasks, threads
+        self.folder, self.tasks, self._threads = folder, folder.tasks, threads
 
     @classmethod
     def load(cls, path: str | Path | None = None, *, threads: int | None = None) -> Self:
         """Open a model folder, or by default the built-in model."""
         return cls(ModelFolder.read(path), threads=threads)
 
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write the model folder. `overwrite` replaces a model there, and leaves other files."""
+        self.folder.write(path, overwrite=overwrite)
+
     def annotate(
-        self, source: object, *, headers: bool = True, options: ReadOptions | None = None
+        self, source: Source, *, headers: bool = True, options: ReadOptions | None = None
     ) -> Annotation:
         """Annotate a source that holds one table: a path, a data frame or a `Table`."""
         tables = read_tables(source, options)
@@ -71,17 +79,10 @@ class Annotator:
     def _columns(
         self, tables: list[Table], encoded: Encoded, has_values: Bools
     ) -> list[list[ColumnAnnotation]]:
-        task, layout = self.tasks.get("types"), encoded.layout
-        names = task.names if task else []
-        confidences = self.scorer.types(encoded) if task else np.zeros((len(layout), 0))
-        # A header alone is not evidence enough: a column with no values gets no type.
-        is_named = has_values[:, None] & (
-            confidences >= (task.calibration.threshold if task else 1)
-        )
-        n_named = is_named.sum(axis=1).tolist()
-        multi_label = task is not None and task.multi_label
-        ranked = np.argsort(-confidences, axis=1)[:, : max(N_CANDIDATES, *n_named)]
-        best = np.take_along_axis(confidences, ranked, axis=1).round(_DECIMALS).tolist()
+        task, layout = self.tasks.get("types", Task([])), encoded.layout
+        names, broader = task.names, task.hierarchy.broader
+        totals, ranked, n_named = self._ranked_types(tables, encoded, has_values)
+        best = np.take_along_axis(totals, ranked, axis=1).round(_DECIMALS).tolist()
 
         columns: list[list[ColumnAnnotation]] = [[] for _ in tables]
         rows = zip(layout.table.tolist(), layout.column.tolist(), ranked.tolist(), strict=True)
@@ -98,10 +99,37 @@ class Annotator:
                     type=candidates[0].label if n_named[row] else None,
                     confidence=candidates[0].confidence if candidates else 0.0,
                     candidates=candidates,
-                    types=[names[i] for i in shown[: n_named[row]]] if multi_label else None,
+                    types=[names[i] for i in shown[: n_named[row]]] if task.multi_label else None,
+                    broader=[*broader[candidates[0].label]] if n_named[row] else [],
                 )
             )
         return columns
+
+    def _ranked_types(
+        self, tables: list[Table], encoded: Encoded, has_values: Bools
+    ) -> tuple[Floats, Ints, list[int]]:
+        """For each row: each type's confidence, the candidates, and how many of those are sure."""
+        task, n_rows = self.tasks.get("types"), len(encoded.layout)
+        if task is None:
+            return np.zeros((n_rows, 0)), np.zeros((n_rows, 0), np.int64), [0] * n_rows
+        own = self.scorer.types(encoded)
+        threshold = np.where(has_values, task.calibration.threshold, np.inf)
+        if task.header_only:
+            rows = np.flatnonzero(~has_values & _has_header(tables))
+            if len(rows):
+                own[rows] = self.scorer.types_from_headers(encoded, rows)
+                threshold[rows] = task.header_only.threshold
+        if task.multi_label:
+            n_named = (own >= threshold[:, None]).sum(axis=1).tolist()
+            return own, np.argsort(-own, axis=1)[:, : max(N_CANDIDATES, *n_named)], n_named
+
+        totals = task.hierarchy.totals(own)
+        chosen = task.hierarchy.choose(own, totals, threshold)
+        # The answer comes first. Its ancestors are likelier still, but are no rivals to it.
+        merit = totals - 2 * task.hierarchy.is_broader[chosen]
+        merit[np.arange(n_rows), chosen] += chosen != NO_TYPE
+        ranked = np.argsort(-merit, axis=1)[:, :N_CANDIDATES]
+        return totals, ranked, (chosen != NO_TYPE).astype(int).tolist()
 
     def _relations(self, encoded: Encoded, has_values: Bools) -> list[list[RelationAnnotation]]:
         layout, task = encoded.layout, self.tasks.get("relations")
@@ -133,3 +161,9 @@ class Annotator:
 def _has_values(table: Table) -> list[bool]:
     columns = (not all(map(is_missing, column)) for column in table.columns)
     return [bool(table.context.page_title), *columns]
+
+
+def _has_header(tables: list[Table]) -> Bools:
+    """For each row of the tables' layout."""
+    by_table = (["", *(table.headers or [""] * len(table.columns))] for table in tables)
+    return np.array([bool(header) for headers in by_table for header in headers])

@@ -1,9 +1,9 @@
-"""Cards: the README.md that says what a model or a corpus is."""
+"""The model card: the README.md that says what a model is."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
+from watchog.grid import Grid
 from watchog.model.task import Task
 
 _COLUMNS = ["Task", "Labels", "Multi-label", "Threshold", "Validation examples", "Accuracy there"]
@@ -19,7 +19,7 @@ def model_card(encoder_kind: str, tasks: Mapping[str, Task], facts: Mapping[str,
     ]
     if tasks:
         rows = [_row(name, x, facts.get("validation", {}).get(name)) for name, x in tasks.items()]
-        paragraphs.append(markdown_table([_COLUMNS, *rows]))
+        paragraphs.append(Grid("Tasks", _COLUMNS, rows).markdown())
     if notes := facts.get("notes"):
         paragraphs.append(notes.strip())
     return "\n\n".join(paragraphs) + "\n"
@@ -31,12 +31,3 @@ def _row(name: str, task: Task, validation: Mapping[str, float] | None) -> list[
     if not validation:
         return [*row, "none, so not calibrated", ""]
     return [*row, f"{validation['examples']:,}", f"{validation['accuracy']:.1%}"]
-
-
-def markdown_table(rows: Sequence[Sequence[str]]) -> str:
-    """The first row is the header. Cells stay text, whatever marks they hold."""
-
-    def line(cells: Iterable[str]) -> str:
-        return "| " + " | ".join(re.sub(r"[\\|<[`*]", r"\\\g<0>", cell) for cell in cells) + " |"
-
-    return "\n".join(map(line, [rows[0], ["---"] * len(rows[0]), *rows[1:]]))

@@ -17,7 +17,7 @@ from watchog.model.task import Task
 from watchog.output import check_destination, is_empty_folder, replacing_folder
 from watchog.table import TASKS
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 BUILT_IN = Path(__file__).parent.parent / "builtin"
 MANIFEST = "model.json"
 CARD = "README.md"

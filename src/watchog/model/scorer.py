@@ -1,7 +1,7 @@
 """An exported model, from tables to calibrated confidences."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -68,6 +68,13 @@ class Scorer:
     def types(self, encoded: Encoded) -> Floats:
         """The confidence of each type, for each row."""
         return self.confidences("types", encoded, np.arange(len(encoded.layout))[None])
+
+    def types_from_headers(self, encoded: Encoded, rows: Ints) -> Floats:
+        """The same for some rows that have no values, from a model that is calibrated for those."""
+        task = self.tasks["types"]
+        assert task.header_only is not None
+        logits = self.logits("types", encoded, rows[None])
+        return replace(task, calibration=task.header_only).confidences(logits)
 
     def relations(self, encoded: Encoded, subjects: Ints, objects: Ints) -> Floats:
         """The confidence of each relation, for each pair of rows."""

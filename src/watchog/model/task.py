@@ -1,11 +1,13 @@
 """A model's labels for one task (types or relations), and how its scores become confidences."""
 
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from watchog.model.arrays import Floats
+from watchog.model.hierarchy import Hierarchy
 from watchog.model.rescoring import Groups, Rescoring
 
 
@@ -16,6 +18,8 @@ class Label:
     example: str | None = None
     iri: str | None = None
     personal: bool = False
+    parent: str | None = None
+    """The broader type that this is a kind of."""
 
 
 @dataclass(frozen=True)
@@ -37,10 +41,16 @@ class Task:
     multi_label: bool = False
     calibration: Calibration = field(default_factory=Calibration)
     rescoring: Rescoring | None = None
+    header_only: Calibration | None = None
+    """For columns with no values. Without it, such a column gets no type."""
 
     @property
     def names(self) -> list[str]:
         return [label.name for label in self.labels]
+
+    @cached_property
+    def hierarchy(self) -> Hierarchy:
+        return Hierarchy({label.name: label.parent for label in self.labels})
 
     def confidences(self, member_logits: list[Floats]) -> Floats:
         """Each label's probability. For a single-label task, `other` has what is left of 1."""
@@ -72,4 +82,6 @@ class Task:
     def from_json(cls, stored: dict[str, Any]) -> Self:
         labels = [Label(**label) for label in stored["labels"]]
         rescoring = Rescoring(**stored["second_look"]) if stored.get("second_look") else None
-        return cls(labels, stored["multi_label"], Calibration(**stored["calibration"]), rescoring)
+        header_only = Calibration(**stored["header_only"]) if stored.get("header_only") else None
+        calibration = Calibration(**stored["calibration"])
+        return cls(labels, stored["multi_label"], calibration, rescoring, header_only)

@@ -1,14 +1,13 @@
-"""A titled grid of text, which each report builds once and shows in a terminal or a page."""
+"""Grids in a terminal, or as a page."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from html import escape
-from typing import Literal, TextIO
+from collections.abc import Iterable
+from typing import TextIO
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from watchog.grid import Grid
 from watchog.report.plain import for_terminal
 
 _PIPED_WIDTH = 200
@@ -23,19 +22,6 @@ caption { font-weight: 600; font-size: 1.1rem; padding: .4rem .6rem }
 th, td { padding: .3rem .6rem; border-bottom: 1px solid #8884; overflow-wrap: break-word }
 </style>
 """
-
-
-@dataclass(frozen=True)
-class Grid:
-    title: str
-    headers: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    numeric: Sequence[int] = ()
-    """The columns that are aligned to the right."""
-    note: str = ""
-
-    def side(self, column: int) -> Literal["left", "right"]:
-        return "right" if column in self.numeric else "left"
 
 
 def print_grids(grids: Iterable[Grid], file: TextIO) -> None:
@@ -53,23 +39,7 @@ def print_grids(grids: Iterable[Grid], file: TextIO) -> None:
         console.print()
 
 
-def grid_html(grid: Grid) -> str:
-    def row(tag: str, cells: Sequence[str]) -> str:
-        tags = (
-            f'<{tag} style="text-align:{grid.side(index)}">{escape(cell)}</{tag}>'
-            for index, cell in enumerate(cells)
-        )
-        return f"<tr>{''.join(tags)}</tr>\n"
-
-    note = f"<br><small>{escape(grid.note)}</small>" if grid.note else ""
-    return (
-        f'<table><caption style="text-align:left">{escape(grid.title)}{note}</caption>\n'
-        f"<thead>{row('th', grid.headers)}</thead>\n"
-        f"<tbody>{''.join(row('td', cells) for cells in grid.rows)}</tbody></table>\n"
-    )
-
-
 def write_page(grids: Iterable[Grid], file: TextIO) -> None:
     file.write(_PAGE_HEAD)
-    file.writelines(map(grid_html, grids))
+    file.writelines(grid.html() for grid in grids)
     file.write("</html>\n")

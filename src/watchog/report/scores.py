@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from watchog.report.grid import Grid
+from watchog.grid import Grid
 from watchog.training.evaluation import Scores
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.metadata import version
 
 import numpy as np
 
+from watchog import __version__
 from watchog.model.arrays import Floats
 from watchog.model.folder import ModelFolder
 from watchog.model.task import Label
@@ -67,7 +67,7 @@ def taught_model(pool: Pool, lessons: Mapping[str, Lesson]) -> tuple[ModelFolder
     origin = pool.model.folder.facts
     facts = {
         "command": "review",
-        "watchog_version": version("watchog"),
+        "watchog_version": __version__,
         "tables": len({item.table for lesson in lessons.values() for item in lesson.labels}),
         "start": f"a model made by `watchog {origin['command']}`",
         "answers": {task: len(lesson.labels) for task, lesson in lessons.items()},

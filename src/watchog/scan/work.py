@@ -6,11 +6,11 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from importlib.metadata import version
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 from zlib import crc32
 
+from watchog import __version__
 from watchog.annotation import Annotation
 from watchog.engines import keep_alive
 from watchog.errors import MissingExtra, NotRead, WatchogError, first_line
@@ -142,7 +142,7 @@ class Job:
             {name: crc32(content) for name, content in self.model.files.items()},
         ]
         reading = asdict(self.options) | {"time_limit": None}
-        return [version("watchog"), model, reading, self.headers, self.samples, self.schemas]
+        return [__version__, model, reading, self.headers, self.samples, self.schemas]
 
     def types(self) -> dict[str, Label]:
         """The model's types, and those that people made."""

@@ -88,7 +88,9 @@ def evaluate(
 
 
 def collect_outcomes(scorer: Scorer, tables: Iterable[Table]) -> dict[str, list[Outcome]]:
-    outcomes = defaultdict(list)
+    """A type that the tables never use counts as its nearest ancestor that they do."""
+    tables, outcomes = list(tables), defaultdict(list)
+    used = {label for table in tables for labels in table.types.values() for label in labels}
     for batch in in_batches(tables):
         encoded = scorer.encode(batch)
         for name, task in scorer.tasks.items():
@@ -100,7 +102,7 @@ def collect_outcomes(scorer: Scorer, tables: Iterable[Table]) -> dict[str, list[
             if not examples:
                 continue
             rows = np.array([rows for rows, _ in examples]).T.copy()
-            confidences = scorer.confidences(name, encoded, rows)
+            confidences = task.hierarchy.merged(scorer.confidences(name, encoded, rows), used)
             names, threshold = task.names, task.calibration.threshold
             for (_, truth), row in zip(examples, confidences, strict=True):
                 named = [names[i] for i in np.flatnonzero(row >= threshold)]

@@ -26,6 +26,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from watchog.errors import WatchogError
+from watchog.headers import header_key
 from watchog.io import Source, read_tables
 from watchog.model.arrays import Ints
 from watchog.model.folder import ModelFolder
@@ -44,7 +45,6 @@ from watchog.training.settings import PretrainKeywords, PretrainSettings
 
 _STEPS_PER_ROUND = 100
 _YEAR = re.compile(r"(?<!\d)(1[89]|20)\d\d(?!\d)")
-_GENERIC_HEADER = re.compile(r"((col|column|field|unnamed|var|attribute) ?\d*|[vx]?\d+)?")
 
 
 def pretrain(
@@ -172,7 +172,7 @@ class Contrastive(Objective):
         keys = {}
         for column in range(len(table.columns)):
             own, header = f"COLUMN {index} {column}", headers[column] if headers else ""
-            keys[column] = [own, header_key(header) or own, header]
+            keys[column] = [own, positive_key(header) or own, header]
         return Table(table.id, table.columns, types=keys)
 
 
@@ -198,7 +198,6 @@ def weigh_by_context(positives: Tensor, same_column: Tensor, contexts: Tensor) -
     return torch.where(same_column, 1.0, positives * (unit @ unit.T).clamp(min=0))
 
 
-def header_key(header: str) -> str | None:
-    """Section 3.3: what headers must share to be positives. Blank or generic ones do not."""
-    key = re.sub(r"[\s_:.]+", " ", _YEAR.sub("<year>", header.lower())).strip()
-    return None if _GENERIC_HEADER.fullmatch(key) else key
+def positive_key(header: str) -> str:
+    """Section 3.3: what headers must share to be positives. Blank or generic ones share nothing."""
+    return header_key(header) and header_key(_YEAR.sub("year", header))

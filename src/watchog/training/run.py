@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from watchog import __version__
 from watchog.io import Source, input_files
 from watchog.model.features import Featuriser
 from watchog.model.folder import ModelFolder, check_model_destination
@@ -60,7 +60,7 @@ def run_facts(
     start = f"a model made by `watchog {origin.facts['command']}`" if origin else "a new encoder"
     return {
         "command": command,
-        "watchog_version": version("watchog"),
+        "watchog_version": __version__,
         "tables": n_tables,
         "start": start,
         "settings": {name: _without_paths(value) for name, value in asdict(settings).items()},

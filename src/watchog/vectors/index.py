@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import tempfile
 import zipfile
 from collections import Counter
@@ -16,6 +15,7 @@ from zlib import crc32
 import numpy as np
 
 from watchog.errors import OnError, Unreadable, UsageError, WatchogError, needs_extra, reporting
+from watchog.headers import header_key
 from watchog.io import ReadOptions, Source, read_tables
 from watchog.model.arrays import Floats, Ints, offsets_of, owners_of, unit_rows
 from watchog.model.embedding import QuantisedTable
@@ -215,14 +215,6 @@ def _is_index_file(source: object) -> bool:
 
 
 NO_NAME = -1
-_PUNCTUATION = re.compile(r"[\W_]+")
-_PLACEHOLDER = re.compile(r"(col|column|field|unnamed|var|attribute|v)?\d*")
-
-
-def header_name(header: str) -> str:
-    """What a header's spellings share, or nothing for one such as `col1` or `Unnamed: 0`."""
-    name = _PUNCTUATION.sub("", header.casefold()) or header.strip()
-    return "" if _PLACEHOLDER.fullmatch(name) else name
 
 
 class Headers:
@@ -232,7 +224,7 @@ class Headers:
         """Each name as it is most often written."""
         numbers = {}
         for header, _ in Counter(headers).most_common():
-            if name := header_name(header):
+            if name := header_key(header):
                 numbers[header] = self._numbers.setdefault(name, len(self.spellings))
                 if numbers[header] == len(self.spellings):
                     self.spellings.append(header.strip())
@@ -243,7 +235,7 @@ class Headers:
         self.names[firsts] = names[firsts]
 
     def number(self, header: str) -> int:
-        return self._numbers.get(header_name(header), NO_NAME)
+        return self._numbers.get(header_key(header), NO_NAME)
 
 
 def _graph_class() -> type[Index]:

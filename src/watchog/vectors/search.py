@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from watchog.errors import OnError
+from watchog.grid import Grid
 from watchog.io import ReadOptions, Source, read_tables
 from watchog.model.arrays import Floats
-from watchog.report.grid import Grid
 from watchog.table import is_missing
 from watchog.vectors.embedding import TableVectors, header_at
 from watchog.vectors.index import ColumnIndex, Neighbours, as_index

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from watchog.errors import OnError, WatchogError
+from watchog.grid import Grid
 from watchog.io import ReadOptions, Source, read_tables
 from watchog.model.arrays import Floats, Ints, ranks_of
-from watchog.report.grid import Grid
 from watchog.vectors.embedding import TableVectors
 from watchog.vectors.index import NO_NAME, ColumnIndex, Neighbours, as_index
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from string import Template
 
 from watchog.errors import OnError, UsageError, WatchogError
+from watchog.grid import Grid
 from watchog.io import write_records
-from watchog.model.card import markdown_table
 from watchog.output import replacing
 from watchog.report.plain import for_spreadsheet
 from watchog.table import Table
@@ -179,18 +179,18 @@ def _write_card(
             yield table
 
     statistics = statistics_grid(estimate_accuracy(counted(), verdicts=options.verdicts))
-    rows = [statistics.headers, *statistics.rows]
     sizes = [[split, *(f"{count[name]:,d}" for name in headers)] for split, count in counts.items()]
     inputs = [[role, path.name] for role, paths in sources.items() for path in paths]
     card = Template((DATA / "card.md").read_text(encoding="utf-8")).substitute(
-        sizes=markdown_table([["Split", *headers], *sizes]),
-        statistics=markdown_table(rows),
-        sources=markdown_table([["Input", "File"], *inputs]),
+        sizes=Grid("Sizes", ["Split", *headers], sizes).markdown(),
+        statistics=statistics.markdown(),
+        sources=Grid("Sources", ["Input", "File"], inputs).markdown(),
         filter=options.filter,
         threshold=options.threshold,
         verdicts=f"{len(read_verdicts(options.verdicts)):,}",
         problems=f"{n_problems:,}",
     )
+    rows = [statistics.headers, *statistics.rows]
     _write_tsv((map(for_spreadsheet, row) for row in rows), folder / "statistics.tsv")
     with replacing(folder / "README.md", overwrite=True) as draft:
         draft.write_text(card, encoding="utf-8", errors="replace")

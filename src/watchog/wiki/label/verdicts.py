@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from watchog.errors import OnError, UsageError, WatchogError
+from watchog.grid import Grid
 from watchog.io import Source
 from watchog.output import replacing
-from watchog.report.grid import Grid
 from watchog.table import PAGE, Relation, Table
 from watchog.wiki.dumps import Paths, StrPath, as_paths, numbered_lines, read_whole
 

@@ -1,0 +1,17 @@
+"""Headers as words, so that `firstName`, `FIRST_NAME` and `First name` read the same."""
+
+import re
+
+_WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+_PLACEHOLDER = re.compile(r"(col|column|field|unnamed|var|attribute)?\d*|[vx]\d+")
+
+
+def header_words(header: str) -> list[str]:
+    """The words of a header, in their own letter case."""
+    return _WORD_BREAK.sub(" ", header).split()
+
+
+def header_key(header: str) -> str:
+    """What a header's spellings share, or nothing for one such as `col1` or `Unnamed: 0`."""
+    key = "".join(header_words(header)).casefold() or header.strip()
+    return "" if _PLACEHOLDER.fullmatch(key) else key
