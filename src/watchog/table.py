@@ -92,7 +92,7 @@ class Table:
         return pairs
 
     def without_headers(self) -> Self:
-        return replace(self, headers=None, header_in_doubt=False)
+        return replace(self, headers=None, comments=None, header_in_doubt=False)
 
     def with_headers_as_data(self) -> Self:
         """The table whose first row is what was taken for its headers."""

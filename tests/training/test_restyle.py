@@ -77,8 +77,13 @@ def test_booleans_keep_their_truth():
 
 def test_headers_keep_their_words():
     seen = {table.headers[1] for table in VERSIONS}
-    assert {"order_date", "ORDER_DATE", "Order Date", "OrderDate"} <= seen
+    assert {"order_date", "ORDER_DATE", "Order Date", "OrderDate", "ORDERDATE"} <= seen
     assert {re.sub("[ _]", "", header).lower() for header in seen} == {"orderdate"}
+
+
+def test_long_words_of_headers_are_sometimes_abbreviated():
+    seen = {table.headers[4].lower() for table in VERSIONS}
+    assert {"cust_name", "cstmr_name", "customer_name"} <= seen
 
 
 def test_any_text_is_accepted():

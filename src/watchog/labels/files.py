@@ -9,6 +9,7 @@ from watchog.io import ReadOptions, Source, read_tables
 from watchog.io.label_files import label_sheet_rows, labelled_files
 from watchog.labels import Corrections, LabelStore, is_label_store
 from watchog.labels.answers import answers_in
+from watchog.model.first_row import settle_first_rows
 from watchog.table import Relation, Table
 
 
@@ -67,7 +68,7 @@ def _table_of(entry: dict[str, str], sheet: str, found: dict[str, list[Table]]) 
         path, part = next(labelled_files(name, sheet), (None, ""))
         if path is None:
             raise WatchogError(f"{sheet}: there is no file {name!r}.")
-        tables = list(read_tables(path))
+        tables = settle_first_rows(list(read_tables(path)))
         found[name] = [t for t in tables if not part or t.id.endswith(f"#{part}")] or [
             t for t in tables if t.id == str(path) and t.name == part
         ]

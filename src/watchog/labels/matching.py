@@ -14,7 +14,9 @@ _RUNS = re.compile(r"([^\W\d_]+)|\d")
 
 
 def header_names(table: Table) -> list[str]:
-    return [header.strip().casefold() for header in table.headers or [""] * len(table.columns)]
+    """A list is the same column whether or not its header says so, as `tags[]` does."""
+    headers = table.headers or [""] * len(table.columns)
+    return [header.strip().removesuffix("[]").casefold() for header in headers]
 
 
 def match_columns(old: Table, new: Table) -> dict[int, int]:

@@ -69,19 +69,20 @@ class Annotator:
 
     def _annotate_batch(self, tables: list[Table], *, headers: bool) -> list[Annotation]:
         tables = settle_first_rows(tables)
-        encoded = self.scorer.encode(tables if headers else [t.without_headers() for t in tables])
+        shown = tables if headers else [table.without_headers() for table in tables]
+        encoded = self.scorer.encode(shown)
         has_values = np.array([flag for table in tables for flag in _has_values(table)])
-        columns = self._columns(tables, encoded, has_values)
+        columns = self._columns(tables, encoded, self._ranked_types(shown, encoded, has_values))
         return list(
             map(Annotation, tables, columns, self._relations(encoded, has_values), strict=True)
         )
 
     def _columns(
-        self, tables: list[Table], encoded: Encoded, has_values: Bools
+        self, tables: list[Table], encoded: Encoded, types: tuple[Floats, Ints, list[int]]
     ) -> list[list[ColumnAnnotation]]:
         task, layout = self.tasks.get("types", Task([])), encoded.layout
         names, broader = task.names, task.hierarchy.broader
-        totals, ranked, n_named = self._ranked_types(tables, encoded, has_values)
+        totals, ranked, n_named = types
         best = np.take_along_axis(totals, ranked, axis=1).round(_DECIMALS).tolist()
 
         columns: list[list[ColumnAnnotation]] = [[] for _ in tables]

@@ -49,20 +49,23 @@ class Member(NamedTuple):
 
 
 def new_members(
-    tables: Sequence[Table], origin: ModelFolder | None, settings: TrainSettings
+    tables: Sequence[Table],
+    unlabelled: Sequence[Table],
+    origin: ModelFolder | None,
+    settings: TrainSettings,
 ) -> list[Member]:
     """The main network, then those of `companions`. Trained apart, they err differently."""
-    tasks = find_tasks(tables, settings.multi_label)
+    tasks, seen = find_tasks(tables, settings.multi_label), [*tables, *unlabelled]
     if not tasks:
         raise WatchogError(
             "There is nothing to train on: give record files with labels, "
             "or a CSV with the columns file, column and label."
         )
-    members = [Member("", _network(tasks, origin, settings), settings)]
+    members = [Member("", _network(tasks, seen, origin, settings), settings)]
     for number, name in enumerate(settings.companions, start=1):
         own = replace(settings, seed=settings.seed + number)
         if name == "same":
-            members.append(Member(f"member {number + 1} ", _network(tasks, origin, own), own))
+            members.append(Member(f"member {number + 1} ", _network(tasks, seen, origin, own), own))
         elif transformer := _transformer(name, tasks, tables, own):
             members.append(Member(f"member {number + 1} ", *transformer, learns_held_out=False))
     return members
@@ -73,13 +76,18 @@ def keeps_order(tasks: dict[str, Task], settings: TrainSettings) -> bool:
 
 
 def _network(
-    tasks: dict[str, Task], origin: ModelFolder | None, settings: TrainSettings
+    tasks: dict[str, Task],
+    tables: Sequence[Table],
+    origin: ModelFolder | None,
+    settings: TrainSettings,
 ) -> Network:
     torch.manual_seed(settings.seed)
     encoder = starting_encoder(origin, settings)
     wide_tasks: Sequence[str] = ()
     if isinstance(encoder, FastEncoder):
-        encoder.start_fine_tuning(case=settings.keep_case, order=keeps_order(tasks, settings))
+        encoder.start_fine_tuning(
+            tables, case=settings.keep_case, order=keeps_order(tasks, settings)
+        )
         wide_tasks = settings.wide_tasks
     words = restore_header_words(origin, encoder.size) if origin else None
     network = Network(encoder, tasks, words, wide_tasks, settings.wide_rows, settings.dropout)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
+from watchog.headers import header_words
 from watchog.table import Table, is_missing
 
 _CHANCE = 0.3
@@ -35,6 +36,8 @@ _MIDNIGHTS = ("", "", "", "", " 00:00:00", " 0:00", " 12:00:00 AM")
 _HEADER_STYLES: tuple[Callable[[list[str]], str], ...] = (
     lambda words: "_".join(words).lower(),
     lambda words: "_".join(words).upper(),
+    lambda words: "".join(words).lower(),
+    lambda words: "".join(words).upper(),
     lambda words: " ".join(words).title(),
     lambda words: " ".join(words).capitalize(),
     lambda words: "".join(map(str.capitalize, words)),
@@ -51,7 +54,9 @@ _DATES = (
     re.compile(r"(?P<m>\d\d?)/(?P<d>\d\d?)/(?P<y>\d{4})" + _TIME),
 )
 _MIDNIGHT = re.compile(r"00?:00(:00(\.0+)?)?|12:00:00 AM")
-_WORD_BREAK = re.compile(r"[\s_]+|(?<=[a-z])(?=[A-Z])")
+_VOWEL = re.compile("[aeiou]", re.IGNORECASE)
+_SYMBOLS = frozenset("%#$€£°")
+"""Marks that say what a column holds, and that joining a header's words would lose."""
 
 _Rewrite = Callable[[list[str]], list[str] | None]
 """Takes a column's values, and gives them respelt, or None if they are not of its kind."""
@@ -69,10 +74,30 @@ def restyle(table: Table, rng: random.Random) -> Table:
     columns, headers = table.columns, table.headers
     if rewrites or missing is not None:
         columns = [_restyle_column(column, rewrites, missing) for column in columns]
-    if headers is not None and rng.random() < _CHANCE:
-        join = rng.choice(_HEADER_STYLES)
-        headers = [join(_WORD_BREAK.split(header.strip("_ "))) for header in headers]
+    if headers is not None and rng.random() < 2 * _CHANCE:
+        headers = _restyle_headers(headers, table.name, rng)
     return replace(table, columns=columns, headers=headers)
+
+
+def _restyle_headers(headers: list[str], table_name: str, rng: random.Random) -> list[str]:
+    join, short_share = rng.choice(_HEADER_STYLES), rng.choice((0, 0, 0.3, 0.6))
+    # Some schemas start each header with the table's initials, as in `cu_name`.
+    prefix = [table_name[: rng.randint(1, 3)]] if table_name and rng.random() < 0.15 else []
+
+    def restyled(header: str) -> str:
+        words = [
+            _shortened(x, rng) if rng.random() < short_share else x for x in header_words(header)
+        ]
+        return join(prefix + words) if words and _SYMBOLS.isdisjoint(header) else header
+
+    return list(map(restyled, headers))
+
+
+def _shortened(word: str, rng: random.Random) -> str:
+    """`customer` as `cust` or `cstmr`."""
+    if len(word) < 6 or not word.isascii():
+        return word
+    return word[: rng.randint(3, 5)] if rng.random() < 0.6 else word[0] + _VOWEL.sub("", word[1:])
 
 
 def _restyle_column(cells: list[str], rewrites: list[_Rewrite], missing: str | None) -> list[str]:

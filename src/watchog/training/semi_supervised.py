@@ -160,6 +160,7 @@ class SemiSupervised(Objective):
             types={column: [OTHER] for column in columns} if "types" in tasks else {},
             relations=[Relation(*pair, OTHER) for pair in pairs],
             context=table.context,
+            name=table.name,
         )
 
     def _second_view(self, table: Table, rng: Random) -> Table:

@@ -53,6 +53,8 @@ class TrainSettings(LoopSettings):
     headers: bool = True
     hidden_header_share: float = 0.4
     """The share of tables seen without their headers, so that one model works either way."""
+    emptied_share: float = 0.0
+    """The share of columns seen without values. Above 0, a header alone can get a type."""
     augmentations: tuple[str, ...] = ("sample_row",)
     augmented_share: float = 0.5
     restyle_share: float = 0.1
@@ -135,6 +137,7 @@ class TrainKeywords(LoopKeywords, total=False):
     batch_size: int
     headers: bool
     hidden_header_share: float
+    emptied_share: float
     augmentations: tuple[str, ...]
     augmented_share: float
     restyle_share: float

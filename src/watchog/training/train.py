@@ -26,8 +26,14 @@ from watchog.training.semi_supervised import SemiSupervised
 from watchog.training.settings import TrainKeywords, TrainSettings
 from watchog.training.split import hold_out
 from watchog.training.supervised import Supervised
-from watchog.training.validation import Answers, Validation, answers_of, calibrated_tasks
-from watchog.training.views import validation_views
+from watchog.training.validation import (
+    Answers,
+    Validation,
+    answers_of,
+    calibrated,
+    calibrated_tasks,
+)
+from watchog.training.views import header_only_views, validation_views
 
 
 def train(
@@ -88,7 +94,7 @@ def fine_tune(
 ) -> ModelFolder:
     """Train each member, calibrate them together, then let them learn the held-out tables."""
     labelled = data.training + data.held_out
-    members = new_members(labelled, origin, settings)
+    members = new_members(labelled, data.unlabelled, origin, settings)
     networks = [member.network for member in members]
     # Every member is calibrated on the same views, negatives included.
     views = validation_views(data.validation, settings)
@@ -104,6 +110,11 @@ def fine_tune(
     for name, each in answers.items():
         if settings.second_look and not tasks[name].multi_label:
             tasks[name] = with_rescoring(name, tasks[name], each, data.training)
+    if settings.emptied_share and settings.headers and not ridge and "types" in tasks:
+        emptied = header_only_views(data.validation, settings)
+        if found := answers_of([Validation.of(network, emptied) for network in networks]):
+            header_only = calibrated(networks[0].tasks["types"], found["types"])[0].calibration
+            tasks["types"] = replace(tasks["types"], header_only=header_only)
     accuracies = {name: _accuracy(tasks[name], each) for name, each in answers.items()}
 
     for member in members:

@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from watchog.table import OTHER, Relation, Table
+from watchog.table import OTHER, Relation, Table, is_missing
 from watchog.training.augment import compose, shuffle_col
 from watchog.training.restyle import restyle
 from watchog.training.settings import TrainSettings
 
+_HIDDEN_CONTEXT_SHARE = 0.35
 _MOST_PAIRS = 6
 _MOST_UNRELATED_COLUMNS = 5
 
@@ -34,8 +35,11 @@ def training_views(
             table = augment(table, rng)
         if rng.random() < settings.restyle_share:
             table = restyle(table, rng)
+        table = _with_some_context(table, rng)
         if not settings.headers or rng.random() < settings.hidden_header_share:
-            views.append(View(table.without_headers(), table.headers))
+            views.append(View(_values_only(table, settings), table.headers))
+        elif table.headers and settings.emptied_share:
+            views.append(View(_emptied(table, settings.emptied_share, rng)))
         else:
             views.append(View(table))
     return views
@@ -44,9 +48,54 @@ def training_views(
 def validation_views(tables: Sequence[Table], settings: TrainSettings) -> list[Table]:
     """The tables with their headers and without, since one calibration serves both."""
     views = _with_negatives(tables, tables, settings, Random(settings.seed))
-    hidden = [table.without_headers() for table in views]
+    if settings.emptied_share:
+        views = [_labelled_where(table, has_values=True) for table in views]
+    hidden = [replace(table.without_headers(), name="") for table in views]
     has_headers = settings.headers and any(table.headers for table in views)
     return views + hidden if has_headers else hidden
+
+
+def header_only_views(tables: Sequence[Table], settings: TrainSettings) -> list[Table]:
+    """The tables with some or all of their columns emptied, and the types of those alone."""
+    rng = Random(settings.seed)
+    emptied = (_emptied(table, 0.3, rng) for table in tables if table.headers)
+    return [
+        replace(_labelled_where(x, has_values=False), relations=[], unrelated=[]) for x in emptied
+    ]
+
+
+def _with_some_context(table: Table, rng: Random) -> Table:
+    """A source may give no name, types or comments, so a model must not lean on them."""
+    absent: dict[str, Any] = {"name": "", "declared_types": None, "comments": None}
+    hidden = {
+        k: v
+        for k, v in absent.items()
+        if getattr(table, k) and rng.random() < _HIDDEN_CONTEXT_SHARE
+    }
+    return replace(table, **hidden) if hidden else table
+
+
+def _values_only(table: Table, settings: TrainSettings) -> Table:
+    table = table.without_headers()
+    return _labelled_where(table, has_values=True) if settings.emptied_share else table
+
+
+def _emptied(table: Table, share: float, rng: Random) -> Table:
+    """About `share` of the columns lose their values, a third of them as whole tables do."""
+    if rng.random() < share / 3:
+        return replace(table, columns=[[] for _ in table.columns])
+    return replace(
+        table, columns=[[] if rng.random() < share * 2 / 3 else x for x in table.columns]
+    )
+
+
+def _labelled_where(table: Table, *, has_values: bool) -> Table:
+    kept = {i for i, x in enumerate(table.columns) if all(map(is_missing, x)) != has_values}
+    return replace(
+        table,
+        types={i: labels for i, labels in table.types.items() if i in kept},
+        possible_types={i: labels for i, labels in table.possible_types.items() if i in kept},
+    )
 
 
 def _with_negatives(
@@ -117,4 +166,11 @@ def _append(table: Table, donor: Table, column: int) -> Table:
     cells = (donor.columns[column] * (height // max(len(donor.columns[column]), 1) + 1))[:height]
     header = "" if donor.headers is None else donor.headers[column]
     headers = None if table.headers is None else [*table.headers, header]
-    return replace(table, columns=[*table.columns, cells], headers=headers, links=None)
+    return replace(
+        table,
+        columns=[*table.columns, cells],
+        headers=headers,
+        links=None,
+        declared_types=None,
+        comments=None,
+    )

@@ -10,6 +10,7 @@ import numpy as np
 from watchog.errors import OnError, WatchogError
 from watchog.io import ReadOptions, Source, read_tables
 from watchog.model.arrays import Floats, owners_of, ranks_of, unit_rows
+from watchog.model.first_row import settle_first_rows
 from watchog.model.folder import ModelFolder
 from watchog.model.layout import in_batches
 from watchog.model.scorer import Scorer
@@ -85,7 +86,7 @@ class Embedder:
         return cls(ModelFolder.read(path), headers=headers)
 
     def __call__(self, tables: Iterable[Table]) -> Iterator[TableVectors]:
-        for batch in in_batches(tables):
+        for batch in map(settle_first_rows, in_batches(tables)):
             shown = batch if self.headers else [table.without_headers() for table in batch]
             encoded = self._scorer.encode(shown)
             vectors = unit_rows(encoded.vectors)

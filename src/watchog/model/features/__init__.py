@@ -1,6 +1,5 @@
 """Tables to the fast encoder's inputs. Training and inference share this code."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,7 +12,9 @@ from watchog.model.features.bags import ID_BITS, Bags, count_features
 from watchog.model.features.characters import Characters
 from watchog.model.features.comparisons import standings
 from watchog.model.features.hashing import Hashes, salted
+from watchog.model.features.lexicon import Lexicon
 from watchog.model.features.numbers import find_numbers, separators
+from watchog.model.features.schema import header_tokens, schema_tokens
 from watchog.model.features.statistics import column_statistics
 from watchog.model.features.tokens import Tokens
 from watchog.model.layout import Layout
@@ -28,8 +29,6 @@ _WIDE_WEIGHTS = np.array([0, 0, 1, 1, 2, 1, 0.7, 0.7], np.float32)
 MAX_CELLS = 32
 MAX_CELL_CHARACTERS = 160
 MAX_COLUMN_CHARACTERS = 640
-
-_WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
 
 @dataclass(frozen=True)
@@ -53,19 +52,24 @@ class Featuriser:
     keep_case: bool = True
     keep_order: bool = True
     compare_columns: bool = False
+    lexicon: str | None = None
+    """With one, headers are spelt out, and names, declared types and comments are read too."""
 
     def __call__(self, tables: Sequence[Table]) -> Features:
         layout = Layout.of(tables)
         samples = [sample_cells(column) for table in tables for column in _cells(table)]
         chars = Characters([cells for cells, _ in samples])
-        headers = Characters([_header_words(text) for table in tables for text in _headers(table)])
+        if self.lexicon is None:
+            schema = header_tokens(tables)
+        else:
+            schema = schema_tokens(tables, layout, Lexicon.parse(self.lexicon))
         numbers = find_numbers(chars)
         counts = np.array([counts for _, counts in samples])
         statistics = column_statistics(chars, numbers, counts, self.keep_case)
         statistics[layout.pages] = -1
 
         codes = np.where(separators(chars), np.uint32(ord(".")), chars.codes)
-        words, header_words = tokens.words(chars), tokens.words(headers)
+        words = tokens.words(chars)
         shapes = tokens.shapes(chars, codes, cased=False)
         signature = [words, shapes[1]]
         if self.keep_case:
@@ -81,7 +85,7 @@ class Featuriser:
                 *tokens.magnitudes(chars, numbers),
                 tokens.binned(statistics, np.flatnonzero(layout.column != PAGE)),
             ],
-            HEADER: _header_tokens(headers, header_words),
+            HEADER: schema.hashed,
             NEIGHBOURS: _neighbour_tokens(layout, signature) if self.keep_order else [],
             TABLE: [
                 Tokens(layout.pages[layout.table[family.row]], family.hash).renamed("table")
@@ -95,7 +99,7 @@ class Featuriser:
             for kind, families in hashed.items()
         }
         occurrences[KNOWN_WORDS] = [self._known(words)]
-        occurrences[KNOWN_HEADER_WORDS] = [self._known(header_words)]
+        occurrences[KNOWN_HEADER_WORDS] = list(map(self._known, schema.words))
         deep, wide = self._bags(occurrences, len(layout))
         return Features(layout, deep, wide, statistics, (layout.column - PAGE) * self.keep_order)
 
@@ -135,28 +139,6 @@ def sample_cells(column: list[str]) -> tuple[list[str], tuple[float, int, int]]:
 def _cells(table: Table) -> list[list[str]]:
     context = table.context
     return [[context.page_title, context.page_intro, context.section_text], *table.columns]
-
-
-def _headers(table: Table) -> list[str]:
-    title = f"{table.context.section_title} {table.context.caption}"
-    return [title, *(table.headers or [""] * len(table.columns))]
-
-
-def _header_words(header: str) -> list[str]:
-    """`firstName`, `first_name` and `First name` read the same. `%` and `#` stay as they are."""
-    header = header.strip()[:MAX_CELL_CHARACTERS]
-    return [_WORD_BREAK.sub(" ", header).strip() or header] if header else []
-
-
-def _header_tokens(headers: Characters, words: Tokens) -> list[Tokens]:
-    is_last = np.diff(words.row, append=-1) != 0
-    return [
-        tokens.ngrams(headers, headers.codes, 3, "header trigram"),
-        tokens.whole_texts(headers, headers.codes, "header"),
-        words.renamed("header word"),
-        # The last word is usually the head: `phone confirmed` is no phone.
-        words.where(is_last).renamed("last header word"),
-    ]
 
 
 def _neighbour_tokens(layout: Layout, signature: list[Tokens]) -> list[Tokens]:

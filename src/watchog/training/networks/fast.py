@@ -13,6 +13,7 @@ from watchog.model.encoders.fast import WINDOW, wide_bags
 from watchog.model.features import KNOWN_WORDS, N_DEEP_KINDS, Featuriser
 from watchog.model.features.statistics import N_STATISTICS
 from watchog.table import Table
+from watchog.training.lexicon import learn_lexicon
 from watchog.training.networks import Encoder, Exported, Inputs
 from watchog.training.networks.onnx import to_onnx
 from watchog.training.networks.sparse import Lookup, SparseTable
@@ -37,12 +38,14 @@ class FastEncoder(Encoder):
         n_inputs = N_DEEP_KINDS * EMBEDDING_SIZE + N_STATISTICS
         self.mixer = ColumnMixer(n_inputs, self.size, n_layers, dropout)
 
-    def start_fine_tuning(self, *, case: bool, order: bool) -> None:
+    def start_fine_tuning(self, tables: Sequence[Table], *, case: bool, order: bool) -> None:
         """Choose what the features keep. Word vectors stay fixed, as the wide part reads them."""
         self.embeddings.n_trained_rows = self.featurise.hashed_rows
         self.featurise = replace(
             self.featurise, keep_case=case, keep_order=order, compare_columns=not order
         )
+        if not self.featurise.lexicon:
+            self.featurise = replace(self.featurise, lexicon=learn_lexicon(tables).text())
 
     def prepare(self, tables: Sequence[Table]) -> Inputs:
         features = self.featurise(tables)
