@@ -80,6 +80,19 @@ def _compiled_rules(source: str) -> list[tuple[re.Pattern[str], dict[str, Any]]]
     ]
 
 
+def settle_type(table: Table, index: int, label: str) -> list[str]:
+    """What a label comes to, among itself and its descendants: nothing, if no rule can tell."""
+    header = header_words(table.headers[index]) if table.headers else ""
+    for rule in read_toml(_RULES)["narrowing"]:
+        if (
+            rule["label"] == label
+            and re.search(rule.get("header", ""), header)
+            and has_shape(present_values(table.columns[index]), rule.get("shape", "text"))
+        ):
+            return str(rule["types"]).split()
+    return []
+
+
 def relate_from_headers(table: Table, source: str) -> Table:
     """Add the relations that the types and headers of a table's columns make evident."""
     headers = [header_words(header) for header in table.headers or []]

@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 
 from recipe.graph import Graph
-from recipe.headers import guess_types, relate_from_headers
+from recipe.headers import guess_types, relate_from_headers, settle_type
 from recipe.labels import fitting_relations, with_types
 from recipe.shapes import has_shape
-from recipe.vocabulary import read_toml
+from recipe.vocabulary import descendants, read_toml
 from watchog.table import OTHER, PAGE, Relation, Table, present_values
 
 _MAPS = "data/label_maps.toml"
@@ -51,6 +52,7 @@ def widen_opendata(table: Table, everyday: set[str], graph: Graph) -> Table:
 
     The header rules narrow that where they can, and label columns that the source left out.
     """
+    everyday = everyday | {finer for name in everyday for finer in _finer_types(name)}
     rest = [name for name in read_toml("vocabulary.toml")["types"] if name not in everyday]
     candidates = {}
     for i, header in enumerate(table.headers or []):
@@ -65,3 +67,32 @@ def widen_opendata(table: Table, everyday: set[str], graph: Graph) -> Table:
         elif not (has_shape(values, "person") and graph.names_people(values)):
             candidates[i] = [*rest, OTHER]
     return relate_from_headers(with_types(table, candidates), "opendata")
+
+
+def narrowed(table: Table) -> Table:
+    """Allow for the finer types that a source's labels do not tell apart.
+
+    Each label becomes what the header and values make evident, or else a partial label.
+    """
+    births = {r.object for r in table.relations if r.label == "person-birth_date"}
+
+    def narrow(index: int, label: str) -> list[str]:
+        if label == "date" and index in births:
+            return ["birth_date"]
+        return settle_type(table, index, label) or [label, *_finer_types(label)]
+
+    candidates = {
+        i: list(dict.fromkeys(each for name in names for each in (name, *_finer_types(name))))
+        for i, names in table.possible_types.items()
+    }
+    return with_types(table, candidates | {i: narrow(i, x) for i, (x,) in table.types.items()})
+
+
+@cache
+def _finer_types(label: str) -> list[str]:
+    finer = read_toml(_MAPS)["finer_types"].split()
+    if label != OTHER:
+        return [name for name in descendants(label) if name in finer]
+    types = read_toml("vocabulary.toml")["types"]
+    roots = [name for name in finer if "parent" not in types[name]]
+    return [*roots, *read_toml(_MAPS)["under_other"].split()]

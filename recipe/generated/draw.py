@@ -54,6 +54,11 @@ class Draw:
             for _ in range(self.n_rows)
         ]
 
+    @cached_property
+    def period_seed(self) -> int:
+        """Seeds both ends of the table's periods, so that each row's end follows its start."""
+        return self.rng.getrandbits(32)
+
     def pick(self, options: str) -> str:
         """One of several options that are written apart by bars."""
         return self.rng.choice(options.split("|"))

@@ -1,7 +1,8 @@
-"""Columns that take more than a pattern to make. `fields.toml` calls these as `make NAME`."""
+"""Columns that take more than a pattern to make. A field calls these as `make NAME`."""
 
 import base64
 import json
+import random
 import re
 import unicodedata
 from collections.abc import Callable
@@ -32,6 +33,7 @@ _DATE_FORMATS = (
     "%Y-%m-%d|%Y-%m-%d|%Y-%m-%d|%Y-%m-%d|%m/%d/%Y|%d/%m/%Y|%d.%m.%Y|%Y%m%d|%d %B %Y|%b %d, %Y"
     "|%d-%b-%y|%m/%d/%y|%Y/%m/%d|%A, %B %d, %Y|%Y年%m月%d日"
 )
+_TIMESTAMP_FORMATS = "%Y-%m-%d %H:%M:%S|%Y-%m-%dT%H:%M:%SZ|%Y-%m-%d %H:%M:%S.MS|%s|%sMS"
 
 
 def _maker(function: Callable[[Draw, str], list[str]]) -> Callable[[Draw, str], list[str]]:
@@ -122,8 +124,32 @@ def moment(draw: Draw, argument: str) -> list[str]:
     moments = [start + timedelta(draw.rng.uniform(0, span)) for _ in range(draw.n_rows)]
     if draw.rng.random() < 0.4 and days <= 10_000:
         moments.sort()
+    return [_written(each, layout) for each in moments]
+
+
+@_maker
+def period(draw: Draw, argument: str) -> list[str]:
+    """`start|end days|seconds`: one end of each row's period."""
+    side, unit = argument.split()
+    rng = random.Random(draw.period_seed)
+    layout = rng.choice((_DATE_FORMATS if unit == "days" else _TIMESTAMP_FORMATS).split("|"))
+    first, longest = (
+        datetime(rng.randint(2005, 2025), 1, 1, tzinfo=UTC),
+        rng.choice((14, 400, 4000)),
+    )
+    cells = []
+    for _ in range(draw.n_rows):
+        start = first + timedelta(rng.uniform(0, 700))
+        end = start + timedelta(**{unit: rng.randint(1, longest)})
+        cells.append(_written(start if side == "start" else end, layout))
+    return cells
+
+
+def _written(when: datetime, layout: str) -> str:
+    """As `strftime` writes it, with `MS` for milliseconds."""
     # %s is not portable, and reads the machine's time zone.
-    return [m.strftime(layout.replace("%s", str(int(m.timestamp())))) for m in moments]
+    layout = layout.replace("%s", str(int(when.timestamp())))
+    return when.strftime(layout.replace("MS", f"{when.microsecond // 1000:03}"))
 
 
 @_maker
@@ -206,3 +232,35 @@ def document(draw: Draw, keys: str) -> list[str]:
         return [record] if as_list else record
 
     return [json.dumps(make(), ensure_ascii=False) for _ in range(draw.n_rows)]
+
+
+@_maker
+def tags(draw: Draw, words: str) -> list[str]:
+    separator = draw.pick(",|, |;|; ")
+    return [
+        separator.join(draw.rng.sample(words.split("|"), draw.rng.randint(1, 4)))
+        for _ in range(draw.n_rows)
+    ]
+
+
+@_maker
+def markup(draw: Draw, elements: str) -> list[str]:
+    root, *children = draw.rng.sample(elements.split("|"), draw.rng.randint(2, 4))
+    prolog = draw.pick('|||<?xml version="1.0"?>')
+
+    def make() -> str:
+        body = "".join(f"<{child}>{draw.faker.word()}</{child}>" for child in children)
+        return f'{prolog}<{root} id="{draw.rng.randrange(999)}">{body}</{root}>'
+
+    return [make() for _ in range(draw.n_rows)]
+
+
+@_maker
+def blob(draw: Draw, _: str) -> list[str]:
+    """Files' first bytes. Their lengths vary, unlike those of digests and keys."""
+    magic = draw.rng.choice((b"", b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff\xe0", b"%PDF-1.4"))
+    blobs = [magic + draw.rng.randbytes(draw.rng.randint(40, 140)) for _ in range(draw.n_rows)]
+    if draw.rng.random() < 0.5:
+        return [base64.b64encode(each).decode() for each in blobs]
+    prefix = draw.pick("|0x|\\x")
+    return [prefix + each.hex() for each in blobs]

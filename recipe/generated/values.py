@@ -1,4 +1,4 @@
-"""The small language in which `fields.toml` says how a column's values are made."""
+"""The small language in which a field of `data/fields` says how its values are made."""
 
 import math
 import re
@@ -18,7 +18,7 @@ _SYMBOLS = {
     "*": string.ascii_uppercase + string.digits,
     "~": string.ascii_letters + string.digits,
 }
-_PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}|<([^<>]+)>|[#!?^*~]")
+_PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}|<([^<>]+)>|([#!?^*~])(?:\{(\d+)\})?")
 
 
 def make_values(spec: str, draw: Draw) -> list[str]:
@@ -49,7 +49,7 @@ def _fill(pattern: str, draw: Draw) -> str:
             return str(draw.faker.format(match[1])).replace("\n", ", ")
         if match[2]:
             return _fill(draw.rng.choice(match[2].split(";")), draw)
-        return draw.rng.choice(_SYMBOLS[match[0]])
+        return "".join(draw.rng.choices(_SYMBOLS[match[3]], k=int(match[4] or 1)))
 
     return _PLACEHOLDER.sub(expand, pattern)
 

@@ -49,8 +49,9 @@ def test_lookalikes_fail_their_checksum():
 
 def test_every_way_of_making_values_works_in_every_locale():
     specs = {spec for field in load_fields().values() for spec in field.values}
+    local = [spec for spec in specs if "{{" in spec or spec.startswith("make")]
     for locale in {"en_US", *read_toml("data/themes.toml")["locales"].split()}:
-        for spec in specs:
+        for spec in local:
             assert len(column(spec, locale=locale)) in (0, 5)
     assert all(column(spec) for spec in specs if not spec.startswith("pool"))
 
@@ -61,6 +62,7 @@ def test_themes_name_only_known_fields():
         theme.get(key, "") for theme in settings["themes"].values() for key in ("core", "rest")
     ]
     lists += [settings["strays"], settings["repeatable"], *settings["unsure"]]
+    lists += settings["settled"].values()
     assert set(re.findall(r"\w+", " ".join(lists))) <= set(load_fields())
 
 
@@ -71,3 +73,23 @@ def test_no_pair_has_two_labels():
         # A telling unrelated pair is listed more than once, to weigh more.
         pairs = [frozenset(pair[:2]) for pair in [*table.relations, *set(table.unrelated)]]
         assert len(pairs) == len(set(pairs))
+
+
+def test_a_period_ends_after_it_starts():
+    for seed in range(30):
+        draw = Draw(random.Random(seed), 5, "en_US", {})
+        starts, ends = (make_values(f"make period {x} seconds", draw) for x in ("start", "end"))
+        assert all(start < end for start, end in zip(starts, ends, strict=True))
+
+
+def test_the_table_decides_what_a_bare_name_is():
+    tables = generate_tables(6000, {}, random.Random(0), "training")
+    assert sum(bool(table.name) for table in tables) > 0.8 * len(tables)
+    assert not any("<" in header for table in tables for header in table.headers)
+    named = {
+        (table.id.split("-")[1], *table.types[i])
+        for table in tables
+        for i in table.types
+        if table.headers[i] == "name"
+    }
+    assert {("catalogue", "product"), ("suppliers", "organization"), ("projects", "name")} <= named

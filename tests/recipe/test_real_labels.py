@@ -5,7 +5,7 @@ import pytest
 from recipe.graph import Graph, plain_name
 from recipe.headers import label_from_headers, with_unrelated
 from recipe.labels import sample_rows, select_balanced
-from recipe.mapped import map_labels, widen_opendata
+from recipe.mapped import map_labels, narrowed, widen_opendata
 from watchog.table import Relation, Table
 
 FILMS = ["Alien", "Brazil", "Heat"]
@@ -62,7 +62,7 @@ def test_open_datas_other_becomes_a_partial_label_unless_evident():
     table = widen_opendata(Table("t", columns, ["a", "b", "c"], types), {"city", "date"}, GRAPH)
     assert table.types == {0: ["city"], 2: ["money_amount"]}
     assert {"other", "count"} <= set(table.possible_types[1])
-    assert not {"city", "date"} & set(table.possible_types[1])
+    assert not {"city", "date", "timestamp"} & set(table.possible_types[1])
 
 
 def test_selection_keeps_the_rare_label():
@@ -81,3 +81,33 @@ def test_a_column_with_no_values_loses_its_labels():
 def test_titles_lose_their_brackets_but_other_cells_do_not():
     titles = ["Heat (1995 film)", "Tamil language", "5–5 (OT)", "(503) 555-0101"]
     assert list(map(plain_name, titles)) == ["Heat", "Tamil", "5–5 (OT)", "(503) 555-0101"]
+
+
+@pytest.mark.parametrize(
+    ("label", "header", "value", "expected"),
+    [
+        ("date", "Issued", "2021-03-14T09:26:00", "timestamp"),
+        ("date", "Issued", "2021-03-14T00:00:00.000", "date"),
+        ("date", "Issued", "03/14/2021 12:00:00 AM", "date"),
+        ("date", "Period", "March 2021", "year_month"),
+        ("date", "DOB", "1984-06-02", "birth_date"),
+        ("date", None, "1984-06-02", "date birth_date"),
+        ("country", "Country", "Kenya", "country"),
+        ("country", "Citizenship", "Kenya", "nationality"),
+        ("money_amount", "Total", "4.50", "money_amount"),
+        ("money_amount", "unitPrice", "4.50", "price"),
+        ("money_amount", None, "4.50", "money_amount price salary"),
+        ("street_address", "Address", "12 Oak St, Salem, OR 97301", "address"),
+        ("identifier", "id", "17", "identifier"),
+        ("city", None, "Salem", "city"),
+    ],
+)
+def test_a_coarse_label_is_settled_or_made_partial(label, header, value, expected):
+    table = narrowed(Table("t", [[value]], header and [header], {0: [label]}))
+    assert set((table.types | table.possible_types)[0]) == set(expected.split())
+
+
+def test_other_allows_the_types_that_its_source_lacked():
+    table = narrowed(Table("t", [["0.7"]], types={0: ["other"]}))
+    assert {"other", "measurement"} <= set(table.possible_types[0])
+    assert "timestamp" not in table.possible_types[0]

@@ -1,7 +1,7 @@
 import re
 
 from recipe.generated.tables import load_fields, load_links
-from recipe.vocabulary import load_vocabulary, read_toml, relations_by_types
+from recipe.vocabulary import descendants, load_vocabulary, read_toml, relations_by_types
 
 VOCABULARY = load_vocabulary()
 LABELS = {*VOCABULARY["types"], "other"}
@@ -16,6 +16,7 @@ def test_entries_are_complete():
         "example": "ada@example.org",
         "iri": "https://schema.org/email",
         "personal": True,
+        "parent": None,
     }
     assert VOCABULARY["types"]["count"]["iri"] is None
 
@@ -26,6 +27,8 @@ def test_data_files_name_only_known_labels():
     for section in ("types", "object_types", "subject_types"):
         types += [names for source in maps[section].values() for names in source.values()]
     types += [*maps["shapes"], *maps["entity_classes"], *maps["role_types"].values()]
+    types += [f"{rule['label']} {rule['types']}" for rule in rules["narrowing"]]
+    types += [maps["finer_types"], maps["under_other"]]
     types += [name for pair in relations_by_types() for name in pair]
     assert set(" ".join(types).split()) <= LABELS
 
@@ -43,3 +46,9 @@ def test_generated_relations_join_the_types_that_the_vocabulary_allows():
     fields = load_fields()
     for (subject, object_), relation in load_links().items():
         assert relation in relations_by_types()[fields[subject].type, fields[object_].type]
+
+
+def test_relations_reach_a_types_descendants():
+    assert descendants("account_number") == ["iban"]
+    assert {"account_number", "iban"} < set(descendants("identifier"))
+    assert "amount-currency" in relations_by_types()["price", "currency"]
