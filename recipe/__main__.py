@@ -30,6 +30,7 @@ SETTINGS = {
     "restyle_share": 0.3,
     "augmented_share": 0.3,
     "hidden_header_share": 0.45,
+    "emptied_share": 0.1,
     "stranger_share": 0.5,
     "views": 0,
     # Users' training starts from this encoder, so it must not narrow to the built-in labels.
@@ -40,7 +41,7 @@ SETTINGS = {
     "keep_order": False,
     # Generated tables would teach it which of their made-up themes' labels go together.
     "second_look": False,
-    # What fits in 40 MB.
+    # What fits in 45 MB.
     "wide_tasks": ("types",),
     "wide_rows": 81_920,
 }

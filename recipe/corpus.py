@@ -1,17 +1,28 @@
 """The built-in model's training and validation tables."""
 
 import random
+import string
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
+from recipe.company import Split, column_labels, company_tables
 from recipe.generated.pools import collect_pools
 from recipe.generated.tables import generate_tables
 from recipe.graph import Graph, plain_name
-from recipe.headers import label_from_headers, with_unrelated
-from recipe.labels import MAX_ROWS, read_tables, sample_rows, select_balanced
-from recipe.mapped import map_labels, widen_opendata
+from recipe.headers import label_from_headers, relate_from_headers, with_unrelated
+from recipe.labels import (
+    MAX_ROWS,
+    fitting_relations,
+    read_tables,
+    sample_rows,
+    select_balanced,
+    with_types,
+)
+from recipe.mapped import map_labels, narrowed, widen_opendata
+from watchog.headers import header_words
 from watchog.table import OTHER, Table
 
 
@@ -23,6 +34,11 @@ class Source(NamedTuple):
 
 
 SOURCES = (
+    Source(
+        "company",
+        "Demo and test data of about 100 public projects, model-labelled here",
+        "Apache-2.0, MIT, BSD, CC0, CC BY, CC BY-SA and Unlicense, by project",
+    ),
     Source("opendata", "Socrata open data, labelled by tsegall/semantic-types", "CC0; Apache-2.0"),
     Source("portals", "Socrata open data, labelled here from headers by rules", "CC0"),
     Source(
@@ -44,14 +60,14 @@ SOURCES = (
 )
 
 COLUMN_BUDGETS = {
-    "portals": 20_000,
-    "wikipedia": 26_000,
+    "portals": 14_000,
+    "wikipedia": 20_000,
     "sotab-types": 1_300,
     "sotab-relations": 3_000,
     "viznet": 3_500,
     "wikitable-types": 500,
     "wikidata": 4_500,
-    "generated": 100_000,
+    "generated": 90_000,
 }
 """The most columns that each source gives, for training and validation together."""
 
@@ -60,6 +76,7 @@ HELD_OUT = 0.06
 
 _MAPPED = ("sotab-types", "sotab-relations", "viznet", "wikitable-types", "wikidata")
 _MAX_WIDTH = 12
+_COMMENTS = ("{0}", "{0}", "The {0}.", "{0} of the {1}", "The {0} for this record", "Holds {0}", "")
 
 
 def build_corpus(data: Path, seed: int = 0) -> tuple[list[Table], list[Table]]:
@@ -82,12 +99,64 @@ def build_corpus(data: Path, seed: int = 0) -> tuple[list[Table], list[Table]]:
         pools = collect_pools(real, graph, held_out=split == "validation")
         n_columns = round(COLUMN_BUDGETS["generated"] * share)
         generated = generate_tables(n_columns, pools, split_rng, split)
-        return [with_unrelated(table, split_rng) for table in real + extra] + generated
+        return [narrowed(with_unrelated(table, split_rng)) for table in real + extra] + generated
 
-    return (
-        finish(training, repeats, "training", 1 - HELD_OUT),
-        finish(validation, [], "validation", HELD_OUT),
-    )
+    training = finish(training, repeats, "training", 1 - HELD_OUT)
+    # Types are calibrated on tables like users' own, since the rest are easier.
+    validation = [
+        table if table.id.startswith("opendata:") else with_types(table, {})
+        for table in finish(validation, [], "validation", HELD_OUT)
+    ]
+    for table in _company(data, "train", rng):
+        training += [_accepting(table), *_resample(table, rng)]
+    return training, validation + [_accepting(table) for table in _company(data, "valid", rng)]
+
+
+def unlabelled_company_tables(data: Path) -> list[Table]:
+    return [table for table in company_tables(data, "train") if table.id not in column_labels()]
+
+
+def _company(data: Path, split: Split, rng: random.Random) -> Iterator[Table]:
+    """With the relations that were labelled, and those of the rest that header rules find."""
+    labelled = {r.label for table in company_tables(data, split) for r in table.relations}
+    for table in company_tables(data, split):
+        if not table.types:
+            continue
+        taken = {frozenset(relation[:2]) for relation in table.relations}
+        relations = table.relations + [
+            relation
+            for relation in relate_from_headers(table, "opendata").relations
+            if relation.label not in labelled and frozenset(relation[:2]) not in taken
+        ]
+        # The types of these pairs would fit a labelled relation, which makes them telling.
+        telling = [
+            (a, b)
+            for a, b in combinations(sorted(table.types), 2)
+            if (fitting := fitting_relations(table, a, b) + fitting_relations(table, b, a))
+            and labelled.issuperset(fitting)
+        ]
+        table = with_unrelated(replace(table, relations=relations), rng)
+        unrelated = table.unrelated + rng.sample(telling, min(len(telling), 2 * len(table.types)))
+        unrelated = [pair for pair in unrelated if frozenset(pair) not in taken]
+        yield replace(table, id=f"company:{table.id}", unrelated=unrelated)
+
+
+def _accepting(table: Table) -> Table:
+    """Where the guide accepts several types, any of them will do."""
+    labels = column_labels()[table.id.removeprefix("company:")]
+    return with_types(table, {i: [labels[i].type, *labels[i].accepted] for i in table.types})
+
+
+def _commented(table: Table, rng: random.Random) -> Table:
+    """No source has comments, so headers stand in for them, half of them beside opaque names."""
+    headers = table.headers or []
+    comments = [
+        rng.choice(_COMMENTS).format(" ".join(header_words(header)), table.name)
+        for header in headers
+    ]
+    if rng.random() < 0.5:
+        headers = ["".join(rng.choices(string.ascii_uppercase, k=5)) for _ in headers]
+    return replace(table, headers=headers, comments=comments)
 
 
 def _opendata(data: Path, graph: Graph, rng: random.Random) -> tuple[list[Table], list[Table]]:
@@ -103,15 +172,17 @@ def _opendata(data: Path, graph: Graph, rng: random.Random) -> tuple[list[Table]
 
 
 def _resample(table: Table, rng: random.Random) -> Iterator[Table]:
-    """Open data is most like what users bring, so it counts again, with other rows and columns."""
+    """Tables like users' own count again, with other rows and columns."""
     for repeat, n_rows in enumerate((rng.randint(10, 20), rng.randint(2, 9)), start=1):
         kept = [
             i
             for i in range(len(table.columns))
-            if rng.random() < (0.95 if i in table.types else 0.55)
+            if rng.random() < (0.9 if i in table.types else 0.4)
         ]
         if kept:
             part = sample_rows(table.select_columns(kept), n_rows, rng)
+            if repeat == 2 and rng.random() < 0.15:
+                part = _commented(part, rng)
             yield replace(part, id=f"{table.id}#{repeat}")
 
 
