@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import watchog
+from docs import make_api
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -45,3 +46,7 @@ def test_the_tutorial_runs(clone, command):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_reference_is_current():
+    assert make_api.PAGE.read_text("utf-8") == make_api.reference(), "Run `make docs`."
