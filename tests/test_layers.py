@@ -7,9 +7,9 @@ import watchog
 
 PACKAGE = Path(watchog.__file__).parent
 LAYERS = [
-    ["table", "grid", "headers", "errors"],
+    ["table", "grid", "headers", "cells", "errors"],
     ["output", "engines", "annotation"],
-    ["io"],
+    ["io", "privacy"],
     ["model"],
     ["labels"],
     ["api", "training"],

@@ -1,8 +1,8 @@
 """What Watchog says about one table."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, Self
 
 from watchog.grid import Grid
 from watchog.table import PAGE, Table, present_values
@@ -10,6 +10,27 @@ from watchog.table import PAGE, Table, present_values
 BY_PERSON = "by a person"
 _SAMPLE_WIDTH = 48
 _WORTH_A_HINT = 0.25
+
+
+type DataType = Literal[
+    "integer", "decimal", "boolean", "date", "time", "datetime", "text", "json", "binary"
+]
+type Verdict = Literal["yes", "possible", "no", "unread"]
+
+
+@dataclass(frozen=True, slots=True)
+class Privacy:
+    """Whether a column holds personal data."""
+
+    verdict: Verdict = "unread"
+    """`possible` is for a person to look at. `unread` is for a column with no value to read."""
+    categories: list[str] = field(default_factory=list)
+    """The kinds of personal data, such as `contact` or `health`."""
+    reasons: list[str] = field(default_factory=list)
+    """Sentences, which never quote a value."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"verdict": self.verdict, "categories": self.categories, "reasons": self.reasons}
 
 
 class Candidate(NamedTuple):
@@ -32,10 +53,30 @@ class ColumnAnnotation:
     """Whether this is a person's answer, from a label store, and not the model's."""
     broader: list[str] = field(default_factory=list)
     """The type's ancestors, nearest first."""
+    data_type: DataType | None = None
+    """As its source declares it, else as seen in the rows read. None where neither says."""
+    format: str | None = None
+    """The `strftime` pattern of dates and times held as text, where the rows settle it."""
+    privacy: Privacy = field(default_factory=Privacy)
+    rule: str | None = None
+    """The name of the user's rule that gave the type or the verdict."""
 
     def is_a(self, type_: str) -> bool:
         """Whether the column has this type or a narrower one: a `price` is a `money_amount`."""
         return type_ in (self.type, *self.broader, *(self.types or ()))
+
+    def with_type(self, type_: str | None) -> Self:
+        """The column as sure to be of this type, or of none."""
+        named = [] if type_ is None else [type_]
+        others = [candidate for candidate in self.candidates if candidate.label != type_]
+        return replace(
+            self,
+            type=type_,
+            confidence=1.0,
+            candidates=[*(Candidate(name, 1.0) for name in named), *others],
+            types=None if self.types is None else named,
+            broader=[],
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -45,8 +86,12 @@ class ColumnAnnotation:
             "broader": self.broader,
             "confidence": self.confidence,
             "candidates": [candidate._asdict() for candidate in self.candidates],
+            "data_type": self.data_type,
+            "format": self.format,
+            "privacy": self.privacy.to_dict(),
             **({} if self.types is None else {"types": self.types}),
             **({"by_person": True} if self.by_person else {}),
+            **({"rule": self.rule} if self.rule else {}),
         }
 
 
@@ -93,33 +138,51 @@ class Annotation:
         """The columns or the relations as a data frame of an installed library."""
         import narwhals
 
-        names = RelationAnnotation._fields
+        names: tuple[str, ...] = RelationAnnotation._fields
         if of == "columns":
-            names = ("index", "header", "type", "confidence", "by_person")
+            names = ("index", "header", "type", "confidence", "by_person", "data_type", "format")
         data = {name: [getattr(row, name) for row in getattr(self, of)] for name in names}
+        if of == "columns":
+            data["privacy"] = [column.privacy.verdict for column in self.columns]
+            data["categories"] = [column.privacy.categories for column in self.columns]
         return narwhals.from_dict(data, backend=backend).to_native()
 
     def grids(self) -> Iterator[Grid]:
-        """The columns, then any relations, as they are shown to a person."""
+        """The columns, any personal data and any relations, as they are shown to a person."""
         n_rows = self.table.n_rows
         size = "rows not counted" if n_rows is None else f"{n_rows:,} row{'s' * (n_rows != 1)}"
-        skipped = "; ".join(self.table.skipped)
+        flagged = [column for column in self.columns if column.privacy.verdict != "no"]
+        notes = [] if flagged else ["No personal data was found."]
+        if self.table.skipped:
+            notes.append(f"Skipped: {'; '.join(self.table.skipped)}")
         yield Grid(
             f"{self.id} ({size})",
-            ["#", "Column", "Type", "Confidence", "Sample values"],
+            ["#", "Column", "Type", "Confidence", "Data type", "Sample values"],
             [
                 [
                     str(column.index),
                     column.header or "",
                     _type_text(column),
                     _confidence_text(column) if column.type or column.by_person else "",
+                    column.data_type or "",
                     _shortened(" · ".join(self.samples(column.index))),
                 ]
                 for column in self.columns
             ],
             numeric=[0, 3],
-            note=skipped and f"Skipped: {skipped}",
+            note=" ".join(notes),
         )
+        if flagged:
+            rows = [
+                [
+                    self._name(column.index),
+                    column.privacy.verdict,
+                    ", ".join(column.privacy.categories),
+                    " ".join(column.privacy.reasons),
+                ]
+                for column in flagged
+            ]
+            yield Grid("Personal data", ["Column", "Verdict", "Categories", "Why"], rows)
         if self.relations:
             rows = [
                 [

@@ -29,8 +29,8 @@ def annotate(
     for many calls with another model, or for a source of many tables, keep an `Annotator`.
     """
     annotator = _built_in() if model is None else Annotator.load(model)
-    annotation = annotator.annotate(source, headers=headers, options=ReadOptions(**reading))
-    return read_corrections(labels).apply(annotation)
+    options, overrides = ReadOptions(**reading), [read_corrections(labels)]
+    return annotator.annotate(source, headers=headers, options=options, overrides=overrides)
 
 
 def types(model: str | Path | None = None) -> dict[str, list[Label]]:

@@ -58,8 +58,10 @@ def annotate(
         with results_file(out, overwrite, inputs, private=shows_cells) as file:
             if out is not None:
                 tables = at_least_one(tables, f"No table was read, so {out} was not written.")
-            annotations = annotator.annotate_tables(tables, headers=not no_headers)
-            write_annotations(map(corrections.apply, annotations), format, file)
+            annotations = annotator.annotate_tables(
+                tables, headers=not no_headers, overrides=[corrections]
+            )
+            write_annotations(annotations, format, file)
     finally:
         unread.show()
     return failures.status

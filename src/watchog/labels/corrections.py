@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from watchog.annotation import Annotation, Candidate, ColumnAnnotation, RelationAnnotation
+from watchog.annotation import Annotation, ColumnAnnotation, Privacy, RelationAnnotation
 from watchog.labels.answers import Answer, Columns, Snapshot, locate, unordered, with_labels
 from watchog.labels.matching import header_names, match_columns
 from watchog.model.task import Label
@@ -32,6 +32,10 @@ class Corrections:
             places = {*snapshot.locations, snapshot.table.id}
             for key in places | {_WITHIN + outer for x in places for outer in _containers(x)}:
                 self._by_key[key].append(position)
+
+    @property
+    def new_types(self) -> list[Label]:
+        return self.new_labels.get("types", [])
 
     def apply(self, annotation: Annotation) -> Annotation:
         """The annotation with each answer about its table in force, and marked `by_person`."""
@@ -141,13 +145,5 @@ def _marks(table: Table) -> set[str]:
 
 
 def _corrected(column: ColumnAnnotation, label: str) -> ColumnAnnotation:
-    named = [] if label == OTHER else [label]
-    others = [candidate for candidate in column.candidates if candidate.label != label]
-    return replace(
-        column,
-        type=next(iter(named), None),
-        confidence=1.0,
-        candidates=[*(Candidate(name, 1.0) for name in named), *others],
-        types=None if column.types is None else named,
-        by_person=True,
-    )
+    named = column.with_type(None if label == OTHER else label)
+    return replace(named, by_person=True, rule=None, privacy=Privacy())

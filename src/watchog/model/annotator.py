@@ -1,30 +1,43 @@
 """A loaded model that annotates tables."""
 
+import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from dataclasses import replace
+from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
-from watchog.annotation import Annotation, Candidate, ColumnAnnotation, RelationAnnotation
+from watchog.annotation import Annotation, Candidate, ColumnAnnotation, Privacy, RelationAnnotation
 from watchog.errors import UsageError
 from watchog.io import ReadOptions, Source, read_tables
 from watchog.model.arrays import Bools, Floats, Ints
+from watchog.model.data_types import storage_of
 from watchog.model.first_row import settle_first_rows
-from watchog.model.folder import ModelFolder
-from watchog.model.hierarchy import NO_TYPE
+from watchog.model.folder import BUILT_IN, MANIFEST, ModelFolder
+from watchog.model.hierarchy import NO_TYPE, Hierarchy
 from watchog.model.layout import candidate_pairs, in_batches
-from watchog.model.scorer import Encoded, Scorer
-from watchog.model.task import Task
+from watchog.model.scorer import Encoded, Scorer, built_in_scorer
+from watchog.model.task import Label, Task
+from watchog.privacy import Assessor
 from watchog.table import PAGE, Table, is_missing
 
 N_CANDIDATES = 3
 _DECIMALS = 4
 _MOST_THREADS = 3
 """About a third of the work holds the interpreter's lock, so more would only wait for it."""
+
+
+class Override(Protocol):
+    """Answers that replace the model's: the user's rules, or people's corrections."""
+
+    @property
+    def new_types(self) -> list[Label]: ...
+
+    def apply(self, annotation: Annotation) -> Annotation: ...
 
 
 class Annotator:
@@ -34,6 +47,11 @@ class Annotator:
         folder.require_labels()
         self.scorer = Scorer(folder, threads)
         self.folder, self.tasks, self._threads = folder, folder.tasks, threads
+        self._types = self.tasks.get("types", Task([]))
+        # Privacy is judged from the built-in types, so a model with others has that one beside it.
+        has_built_in_types = self._types.names == _built_in_types() and not self._types.multi_label
+        self._privacy_scorer = self.scorer if has_built_in_types else built_in_scorer()
+        self._assessor = Assessor(self._privacy_scorer.tasks["types"].names)
 
     @classmethod
     def load(cls, path: str | Path | None = None, *, threads: int | None = None) -> Self:
@@ -45,7 +63,12 @@ class Annotator:
         self.folder.write(path, overwrite=overwrite)
 
     def annotate(
-        self, source: Source, *, headers: bool = True, options: ReadOptions | None = None
+        self,
+        source: Source,
+        *,
+        headers: bool = True,
+        options: ReadOptions | None = None,
+        overrides: Sequence[Override] = (),
     ) -> Annotation:
         """Annotate a source that holds one table: a path, a data frame or a `Table`."""
         tables = read_tables(source, options)
@@ -55,34 +78,64 @@ class Annotator:
                 "This source does not hold exactly one table: "
                 "use Annotator.annotate_tables(read_tables(source))."
             )
-        return self._annotate_batch([table], headers=headers)[0]
+        return self._annotate_batch([table], headers, overrides)[0]
 
     def annotate_tables(
-        self, tables: Iterable[Table], *, headers: bool = True
+        self, tables: Iterable[Table], *, headers: bool = True, overrides: Sequence[Override] = ()
     ) -> Iterator[Annotation]:
-        """Annotate tables in order. With `headers=False`, the model does not see their headers."""
-        work = partial(self._annotate_batch, headers=headers)
+        """Annotate tables in order. With `headers=False`, the model does not see their headers.
+
+        `overrides` replace the model's answers, and a later one outranks an earlier one.
+        """
+        work = partial(self._annotate_batch, headers=headers, overrides=overrides)
         threads = min(self._threads or os.process_cpu_count() or 1, _MOST_THREADS)
         with ThreadPoolExecutor(threads) as pool:
             for annotations in pool.map(work, in_batches(tables), buffersize=threads):
                 yield from annotations
 
-    def _annotate_batch(self, tables: list[Table], *, headers: bool) -> list[Annotation]:
+    def _annotate_batch(
+        self, tables: list[Table], headers: bool, overrides: Sequence[Override]
+    ) -> list[Annotation]:
         tables = settle_first_rows(tables)
-        shown = tables if headers else [table.without_headers() for table in tables]
-        encoded = self.scorer.encode(shown)
+        seen = tables if headers else [table.without_headers() for table in tables]
+        encoded = self.scorer.encode(seen)
         has_values = np.array([flag for table in tables for flag in _has_values(table)])
-        columns = self._columns(tables, encoded, self._ranked_types(shown, encoded, has_values))
-        return list(
-            map(Annotation, tables, columns, self._relations(encoded, has_values), strict=True)
+        is_header_only = ~has_values & _has_header(seen)
+        own = _probabilities(self.scorer, encoded, is_header_only)
+        columns = self._columns(tables, encoded, own, has_values, is_header_only)
+        relations = self._relations(encoded, has_values)
+        annotations = list(map(Annotation, tables, columns, relations, strict=True))
+        for override in overrides:
+            annotations = list(map(override.apply, annotations))
+
+        if (scorer := self._privacy_scorer) is not self.scorer:
+            own = _probabilities(scorer, scorer.encode(seen), is_header_only)
+        made = [label for override in overrides for label in override.new_types]
+        if overrides:
+            hierarchy = _hierarchy(*scorer.tasks["types"].labels, *made, *self._types.labels)
+            annotations = [_with_ancestors(each, hierarchy) for each in annotations]
+        is_column = encoded.layout.column != PAGE
+        verdicts = self._assessor.assess(
+            seen,
+            [column for annotation in annotations for column in annotation.columns],
+            own[is_column],
+            has_values[is_column],
+            {x.name: True for x in self._types.labels if x.personal}
+            | {x.name: x.personal for x in made},
         )
+        return [_completed(annotation, verdicts) for annotation in annotations]
 
     def _columns(
-        self, tables: list[Table], encoded: Encoded, types: tuple[Floats, Ints, list[int]]
+        self,
+        tables: list[Table],
+        encoded: Encoded,
+        own: Floats,
+        has_values: Bools,
+        is_header_only: Bools,
     ) -> list[list[ColumnAnnotation]]:
-        task, layout = self.tasks.get("types", Task([])), encoded.layout
+        task, layout = self._types, encoded.layout
         names, broader = task.names, task.hierarchy.broader
-        totals, ranked, n_named = types
+        totals, ranked, n_named = self._ranked_types(own, has_values, is_header_only)
         best = np.take_along_axis(totals, ranked, axis=1).round(_DECIMALS).tolist()
 
         columns: list[list[ColumnAnnotation]] = [[] for _ in tables]
@@ -107,19 +160,15 @@ class Annotator:
         return columns
 
     def _ranked_types(
-        self, tables: list[Table], encoded: Encoded, has_values: Bools
+        self, own: Floats, has_values: Bools, is_header_only: Bools
     ) -> tuple[Floats, Ints, list[int]]:
         """For each row: each type's confidence, the candidates, and how many of those are sure."""
-        task, n_rows = self.tasks.get("types"), len(encoded.layout)
-        if task is None:
-            return np.zeros((n_rows, 0)), np.zeros((n_rows, 0), np.int64), [0] * n_rows
-        own = self.scorer.types(encoded)
+        task, n_rows = self._types, len(own)
+        if not task.labels:
+            return own, np.zeros((n_rows, 0), np.int64), [0] * n_rows
         threshold = np.where(has_values, task.calibration.threshold, np.inf)
         if task.header_only:
-            rows = np.flatnonzero(~has_values & _has_header(tables))
-            if len(rows):
-                own[rows] = self.scorer.types_from_headers(encoded, rows)
-                threshold[rows] = task.header_only.threshold
+            threshold[is_header_only] = task.header_only.threshold
         if task.multi_label:
             n_named = (own >= threshold[:, None]).sum(axis=1).tolist()
             return own, np.argsort(-own, axis=1)[:, : max(N_CANDIDATES, *n_named)], n_named
@@ -157,6 +206,47 @@ class Annotator:
                     )
                 )
         return [sorted(found) for found in relations]
+
+
+def _probabilities(scorer: Scorer, encoded: Encoded, is_header_only: Bools) -> Floats:
+    """For each row, each type's probability without those of its narrower types."""
+    if "types" not in scorer.tasks:
+        return np.zeros((len(encoded.layout), 0))
+    own = scorer.types(encoded)
+    if scorer.tasks["types"].header_only and is_header_only.any():
+        own[is_header_only] = scorer.types_from_headers(encoded, np.flatnonzero(is_header_only))
+    return own
+
+
+@cache
+def _built_in_types() -> list[str]:
+    task = json.loads((BUILT_IN / MANIFEST).read_bytes())["tasks"]["types"]
+    return [label["name"] for label in task["labels"]]
+
+
+@lru_cache(maxsize=8)
+def _hierarchy(*labels: Label) -> Hierarchy:
+    return Hierarchy({label.name: label.parent for label in labels})
+
+
+def _with_ancestors(annotation: Annotation, hierarchy: Hierarchy) -> Annotation:
+    """With the ancestors of each type that a person or a rule gave."""
+    columns = [
+        replace(x, broader=[*hierarchy.broader.get(x.type or "", ())])
+        if x.by_person or x.rule
+        else x
+        for x in annotation.columns
+    ]
+    return replace(annotation, columns=columns)
+
+
+def _completed(annotation: Annotation, verdicts: Iterator[Privacy]) -> Annotation:
+    table, columns = annotation.table, []
+    for column in annotation.columns:
+        declared = table.declared_types[column.index] if table.declared_types else ""
+        data_type, format_ = storage_of(table.columns[column.index], declared, column)
+        columns.append(replace(column, data_type=data_type, format=format_, privacy=next(verdicts)))
+    return Annotation(table, columns, annotation.relations)
 
 
 def _has_values(table: Table) -> list[bool]:

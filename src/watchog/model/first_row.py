@@ -7,14 +7,12 @@ stays a header only where the evidence is for that.
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
 from math import sqrt
 from statistics import fmean
 
 import numpy as np
 
-from watchog.model.folder import ModelFolder
-from watchog.model.scorer import Scorer
+from watchog.model.scorer import built_in_scorer
 from watchog.table import Table, present_values
 
 _SURELY_HEADER, _SURELY_RECORD = 0.5, -1.5
@@ -99,7 +97,8 @@ def _vote(cell: str, values: list[str], type_mismatch: float) -> float:
 
 def _type_mismatches(row: list[str], values: list[list[str]]) -> list[float]:
     """For each column, from 0 to 1: the model knows its type, and the first cell is not of it."""
-    scorer = _built_in()
+    # Whatever model annotates, this one settles, so that a file always has the same headers.
+    scorer = built_in_scorer()
     confidences = scorer.types(scorer.encode([Table("", values), Table("", [[c] for c in row])]))
     below, first = (part[1:] for part in np.split(confidences, 2))  # Less each page's row.
     overlap = np.sqrt(below * first).sum(axis=1).clip(max=1)
@@ -127,9 +126,3 @@ def _style(cell: str) -> tuple[bool, ...]:
     """How a cell is written: its case, and whether it has several words, digits or marks."""
     has_digits, is_plain = any(map(str.isdigit, cell)), cell.replace(" ", "").isalnum()
     return cell.islower(), cell.isupper(), " " in cell, has_digits, is_plain
-
-
-@cache
-def _built_in() -> Scorer:
-    """Whatever model annotates, this one settles, so that a file always has the same headers."""
-    return Scorer(ModelFolder.read(None), threads=1)

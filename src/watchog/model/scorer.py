@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -106,6 +106,11 @@ class Scorer:
             yield lambda encoded, rows: wide.logits(encoded.wide[name], encoded.layout, rows)
         if name == "types" and (ridge := KernelRidgeHead.stored(tensors)):
             yield lambda encoded, rows: ridge.logits(encoded.vectors, encoded.layout)[rows[0]]
+
+
+@cache
+def built_in_scorer() -> Scorer:
+    return Scorer(ModelFolder.read(None), threads=1)
 
 
 def _deep_logits(graph: Graph, encoded: Encoded, rows: Ints) -> Floats:

@@ -11,6 +11,10 @@ from watchog.report.plain import for_spreadsheet, for_terminal
 from watchog.table import PAGE
 
 Format = Literal["table", "json", "csv", "html"]
+_CSV_HEADERS = (
+    *("id", "index", "header", "type", "confidence", "relations", "by_person", "broader"),
+    *("data_type", "format", "privacy", "categories", "reasons", "rule"),
+)
 
 
 def write_annotations(annotations: Iterable[Annotation], format_: Format, file: TextIO) -> None:
@@ -30,7 +34,7 @@ def _write_csv(annotations: Iterable[Annotation], file: TextIO) -> None:
         return for_terminal(for_spreadsheet(cell or "")).plain
 
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(["id", "index", "header", "type", "confidence", "relations", "by_person"])
+    writer.writerow(_CSV_HEADERS)
     for annotation in annotations:
         relations: dict[int, list[str]] = {}
         for subject, object_, label, _, by_person in annotation.relations:
@@ -46,6 +50,13 @@ def _write_csv(annotations: Iterable[Annotation], file: TextIO) -> None:
                 column.confidence,
                 text("; ".join(relations.get(column.index, []))),
                 str(column.by_person).lower(),
+                text("; ".join(column.broader)),
+                column.data_type,
+                column.format,
+                column.privacy.verdict,
+                "; ".join(column.privacy.categories),
+                text(" ".join(column.privacy.reasons)),
+                text(column.rule),
             ]
             for column in annotation.columns
         )

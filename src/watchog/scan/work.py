@@ -114,7 +114,9 @@ class Job:
         # Reading and annotating take turns: every core has a worker, so overlap would only cost.
         for batch in layout.in_batches(tables()):
             keep_alive()
-            for annotation in self._annotator.annotate_tables(batch, headers=self.headers):
+            for annotation in self._annotator.annotate_tables(
+                batch, headers=self.headers, overrides=[self.corrections]
+            ):
                 outcome, table, dialect = waiting.popleft()
                 outcome.results.append(self.result_of(table, annotation, dialect))
         return list(outcomes.values())
@@ -122,8 +124,7 @@ class Job:
     def result_of(
         self, table: Table, annotation: Annotation, dialect: dict[str, Any] | None
     ) -> Result:
-        """What is stored of a table, given the table as it was read and the model's annotation."""
-        annotation = self.corrections.apply(annotation)
+        """What is stored of a table, given the table as it was read and its annotation."""
         has_header = annotation.table.headers is not None
         # The table as it was read has no doubted first row among its cells.
         samples = list(map(_samples, table.columns)) if self.samples else None
