@@ -1,6 +1,7 @@
 """Grids in a terminal, or as a page."""
 
 from collections.abc import Iterable
+from html import escape
 from typing import TextIO
 
 from rich import box
@@ -8,20 +9,10 @@ from rich.console import Console
 from rich.table import Table
 
 from watchog.grid import Grid
+from watchog.report.page import page_head
 from watchog.report.plain import for_terminal
 
 _PIPED_WIDTH = 200
-
-_PAGE_HEAD = """<!doctype html>
-<html lang="en"><meta charset="utf-8"><title>Watchog</title>
-<style>
-:root { color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif }
-body { max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
-table { border-collapse: collapse; width: 100%; margin-bottom: 2rem }
-caption { font-weight: 600; font-size: 1.1rem; padding: .4rem .6rem }
-th, td { padding: .3rem .6rem; border-bottom: 1px solid #8884; overflow-wrap: break-word }
-</style>
-"""
 
 
 def print_grids(grids: Iterable[Grid], file: TextIO) -> None:
@@ -40,6 +31,27 @@ def print_grids(grids: Iterable[Grid], file: TextIO) -> None:
 
 
 def write_page(grids: Iterable[Grid], file: TextIO) -> None:
-    file.write(_PAGE_HEAD)
-    file.writelines(grid.html() for grid in grids)
-    file.write("</html>\n")
+    file.write(page_head("Watchog"))
+    file.write('<header class="bar"><h1><span class="logo"></span>Watchog</h1></header>\n')
+    file.write('<main class="stack">\n')
+    file.writelines(f'<section class="card">{_table(grid)}</section>\n' for grid in grids)
+    file.write("</main>\n</html>\n")
+
+
+def _table(grid: Grid) -> str:
+    classes = [' class="number"' * (index in grid.numeric) for index in range(len(grid.headers))]
+    headers = list(map(escape, grid.headers))
+    head = "".join(f"<th{x}>{header}</th>" for x, header in zip(classes, headers, strict=True))
+    rows = (
+        "".join(
+            f'<td{x} data-label="{header}">{escape(cell)}</td>'
+            for x, header, cell in zip(classes, headers, row, strict=True)
+        )
+        for row in grid.rows
+    )
+    note = f"<br><small>{escape(grid.note)}</small>" if grid.note else ""
+    return (
+        f'<table class="grid"><caption>{escape(grid.title)}{note}</caption>\n'
+        f"<thead><tr>{head}</tr></thead>\n"
+        f"<tbody>{''.join(f'<tr>{row}</tr>\n' for row in rows)}</tbody></table>"
+    )
