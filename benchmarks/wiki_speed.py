@@ -12,6 +12,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import cyclopts
 import psutil
@@ -20,22 +21,36 @@ from benchmarks.options import Several
 from benchmarks.wiki_scoring import Data
 
 COPY = "\N{SECTION SIGN}copy\N{SECTION SIGN}"
+_ROW = "{:7.1f} s{:7.1f} s of CPU{:7.0f} MB of memory{:7.0f} MB of temporary files"
 
 
-def measure(arguments: list[object], checkout: Path) -> tuple[float, float, float]:
-    """Seconds, seconds of CPU time, and the peak megabytes of the command with its workers."""
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    memory: float
+    """The peak megabytes of the command with its workers."""
+    disk: float
+    """The peak megabytes in its temporary folder."""
+
+
+def measure(arguments: list[object], checkout: Path, temporary: Path) -> Cost:
     command = [sys.executable, "-m", "watchog", "wiki", *map(str, arguments), "--overwrite"]
-    environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
-    start, before, peak = time.perf_counter(), os.times(), 0
-    process = psutil.Popen(command, env=environment, stderr=subprocess.DEVNULL)
+    environment = os.environ | {"PYTHONPATH": str(checkout / "src"), "TMPDIR": str(temporary)}
+    start, before, memory, disk = time.perf_counter(), os.times(), 0, 0
+    process = subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL)
     while process.poll() is None:
-        with suppress(psutil.Error):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(each.memory_info().rss for each in family))
-        time.sleep(0.05)
+        with suppress(psutil.Error, OSError):
+            parent = psutil.Process(process.pid)
+            family = [parent, *parent.children(recursive=True)]
+            memory = max(memory, sum(each.memory_info().rss for each in family))
+            disk = max(disk, sum(path.stat().st_size for path in temporary.rglob("*")))
+        # Looking more often would take CPU time from a command that uses every core.
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0.25)
     if process.returncode:
         raise SystemExit(f"This failed: {' '.join(command)}")
-    return time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4]), peak / 1e6
+    cpu_seconds = sum(os.times()[2:4]) - sum(before[2:4])
+    return Cost(time.perf_counter() - start, cpu_seconds, memory / 1e6, disk / 1e6)
 
 
 def repeated(source: Path, start: bytes, end: bytes, megabytes: int, out: Path) -> Path:
@@ -90,7 +105,8 @@ def main(
     Give 0 to leave one out.
     """
     wikipedia, formats = Data(data / "wikipedia"), data / "formats"
-    scratch.mkdir(exist_ok=True)
+    temporary = scratch.resolve() / "temporary"
+    temporary.mkdir(parents=True, exist_ok=True)
     (scratch / "one.jsonl").write_text('{"id": "one", "columns": [["Oslo"]]}\n')
     cases: dict[str, list[object]] = {}
     for size in filter(None, dumps):
@@ -111,12 +127,14 @@ def main(
     checkouts = {"this checkout": Path(__file__).parent.parent, "released": released}
     for name, arguments in cases.items():
         print(name)
+        times = []
         for version, checkout in checkouts.items():
             if checkout:
-                seconds, cpu, peak = measure([*arguments, "--out", scratch / "out.jsonl"], checkout)
-                print(
-                    f"  {version:14}{seconds:7.1f} s{cpu:7.1f} s of CPU{peak:7.0f} MB", flush=True
-                )
+                cost = measure([*arguments, "--out", scratch / "out.jsonl"], checkout, temporary)
+                print(f"  {version:14}{_ROW.format(*cost)}", flush=True)
+                times.append(cost.seconds)
+        if released:
+            print(f"  {times[1] / times[0]:.1f} times as fast")
 
 
 if __name__ == "__main__":

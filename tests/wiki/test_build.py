@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import sys
 from dataclasses import replace
 from functools import partial
 
@@ -61,14 +62,14 @@ def test_build_leaves_a_folder_of_other_files_alone(wiki, source, graph, tmp_pat
 def test_a_model_trained_on_the_corpus_needs_no_graph(wiki, source, graph, films, tmp_path):
     train = pytest.importorskip("watchog.training.train").train
     wiki("label", source, "--graph", graph, "--out", tmp_path / "labelled.jsonl")
-    train(tmp_path / "labelled.jsonl", tmp_path / "model", start="none", epochs=4)
+    train(tmp_path / "labelled.jsonl", tmp_path / "model", start="none", epochs=4, wide_rows=4096)
     facts = extract_facts(films.without_headers(), model=tmp_path / "model")
     assert ("Ridley Scott", "director-film", "Alien (film)") in [fact[:3] for fact in facts]
 
 
-def test_a_small_dump_gives_a_corpus_with_empty_splits(wiki, films_file, graph, tmp_path):
+def test_a_small_dump_gives_a_corpus_with_empty_splits(wiki, films_file, tmp_path):
     out = tmp_path / "corpus"
-    assert wiki("build", films_file, "--graph", graph, "--out", out) == 0
+    assert wiki("build", films_file, "--out", out) == 0
     sizes = [
         len(gzip.decompress((out / f"{x}.jsonl.gz").read_bytes()).splitlines()) for x in SPLITS
     ]
@@ -76,9 +77,8 @@ def test_a_small_dump_gives_a_corpus_with_empty_splits(wiki, films_file, graph, 
     assert "Ridley Scott" in (out / "triples.tsv").read_text()
 
 
-@pytest.mark.parametrize("flags", [[], ["--overwrite"]])
 def test_build_never_replaces_a_model_that_it_did_not_train(
-    wiki, source, graph, tmp_path, flags, monkeypatch
+    wiki, films_file, tmp_path, monkeypatch
 ):
     out = tmp_path / "corpus"
 
@@ -87,16 +87,36 @@ def test_build_never_replaces_a_model_that_it_did_not_train(
         (model / "model.json").write_text("the build's")
 
     monkeypatch.setattr("watchog.wiki.corpus._train", train)
-    command = ["build", source, "--graph", graph, "--out", out]
+    command = ["build", films_file, "--out", out]
     assert wiki(*command) == 0
     train(None, out / "model")
-    assert wiki(*command, "--train", *flags) == 2
+    assert wiki(*command, "--train") == wiki(*command, "--train", "--overwrite") == 2
     (out / "model/model.json").unlink()
     assert wiki(*command, "--train") == 0
     assert wiki(*command, "--train", "--threshold", "0.5", "--overwrite") == 0
     (out / "model/model.json").write_text("trained again by the user")
-    assert wiki(*command, "--train", *flags) == 2
+    assert wiki(*command, "--train") == wiki(*command, "--train", "--overwrite") == 2
     assert (out / "model/model.json").read_text() == "trained again by the user"
+
+
+def test_a_model_saved_while_the_build_runs_stays(wiki, films_file, tmp_path, monkeypatch, capsys):
+    out = tmp_path / "corpus"
+
+    def save_model(*_):
+        (out / "model").mkdir()
+        (out / "model/model.json").write_text("the user's")
+
+    monkeypatch.setattr("watchog.wiki.corpus._write_card", save_model)
+    assert wiki("build", films_file, "--out", out, "--train", "--overwrite") == 2
+    assert "move it away" in capsys.readouterr().err
+    assert (out / "model/model.json").read_text() == "the user's"
+
+
+def test_a_missing_extra_is_named_before_any_work(wiki, films_file, tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert wiki("build", films_file, "--out", tmp_path / "corpus", "--train") == 2
+    assert "'train' extra" in capsys.readouterr().err
+    assert not (tmp_path / "corpus").exists()
 
 
 @pytest.mark.parametrize(
@@ -127,7 +147,8 @@ def test_overwrite_spares_inputs_and_users_files(
 def test_a_build_that_was_stopped_reads_only_the_parts_left(
     source, graph, tmp_path, monkeypatch, pack
 ):
-    source.write_bytes(pack(source.read_bytes() * 8))
+    # Padding makes several parts out of few tables.
+    source.write_bytes(pack(source.read_bytes().replace(b"\n", b" \t" * 4000 + b"\n")))
     monkeypatch.setattr(dumps, "PART_BYTES", 500)
     parse, read = workers._parse, []
 

@@ -5,7 +5,7 @@ import pytest
 
 from watchog.errors import UsageError
 from watchog.wiki import LabelOptions, label_tables
-from watchog.wiki.rules import load_rules
+from watchog.wiki.rules import DATA, load_rules
 
 
 def relations_of(tables, graph, **options):
@@ -90,6 +90,11 @@ def test_the_queries_cover_the_papers_relations():
     assert counts.total() >= 150
 
 
+def test_the_built_in_rules_pass_the_checks_that_users_files_get(tmp_path):
+    copies = [(DATA / name).copy_into(tmp_path) for name in ("relations.toml", "queries.toml")]
+    assert len(load_rules(copies).queries) == len(load_rules().queries)
+
+
 def test_users_add_relations_of_their_own(make_table, graph, tmp_path):
     path = tmp_path / "mine.toml"
     path.write_text("[queries.site-architect]\nbuilt = { subject = '@site', object = 'architect' }")
@@ -105,6 +110,7 @@ def test_users_add_relations_of_their_own(make_table, graph, tmp_path):
         ("{ subject = '@nothing', object = 'b' }", "no term"),
         ("{ subject = 'a', object = 'b', object_kind = 'alien' }", "no kind"),
         ("{ subject = 'a', object = 'b', title = '(' }", "not valid"),
+        ("{ subject = 'a', object = 'b', unless = { title = '(' } }", "not valid"),
         ("{ subject = 1, object = 'b' }", "must be a str"),
         ("{ subject", "line 2"),
     ],

@@ -2,6 +2,7 @@ import bz2
 import gzip
 import io
 import json
+import os
 import re
 import tarfile
 from xml.sax.saxutils import escape
@@ -11,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from watchog.io.formats.html import parse_page
-from watchog.wiki import extract_tables, read_release
+from watchog.wiki import RunOptions, extract_tables, read_release
 from watchog.wiki.extract.page import page_tables
 from watchog.wiki.extract.wikitext import Renderer
 from watchog.wiki.titles import Site
@@ -154,9 +155,13 @@ def test_a_folder_of_parts_is_read_in_order_whatever_their_names(tmp_path, caplo
         name = f"enwiki-20261201-pages-articles-multistream{number}.xml-p1p41242.bz2"
         (tmp_path / name).write_bytes(bz2.compress(dump(page(f"P{number}", ARTICLE))))
     (tmp_path / "multistream-index1.txt-p1p41242.bz2").write_bytes(bz2.compress(b"617:10:P1\n"))
-    assert [table.id for table in extract_tables(tmp_path)] == ["P1_0", "P2_0", "P10_0"]
+    run = RunOptions(workers=1)
+    assert len(list(extract_tables(tmp_path.iterdir(), run=run))) == 3
+    (tmp_path / "loop").symlink_to(tmp_path)
+    (tmp_path / ".hidden").mkdir()
+    (tmp_path / ".hidden/old.xml").write_bytes(dump(page("Old", ARTICLE)))
+    assert [table.id for table in extract_tables(tmp_path, run=run)] == ["P1_0", "P2_0", "P10_0"]
     assert "multistream-index1" in caplog.text
-    assert len(list(extract_tables(tmp_path.iterdir()))) == 3
 
 
 @pytest.mark.parametrize("content", [None, b"name,city\n", dump(page("A", "Only prose."))])
@@ -169,14 +174,23 @@ def test_no_input_is_an_error_and_replaces_nothing(tmp_path, wiki, content):
     assert (tmp_path / "out").read_text() == "mine"
 
 
-def test_a_url_is_refused_without_its_password(tmp_path, wiki, capsys):
+def test_a_pipe_is_refused(tmp_path, wiki, capsys):
+    os.mkfifo(tmp_path / "pipe")
+    assert wiki("tables", tmp_path / "pipe", "--out", tmp_path / "out") == 2
+    assert "save it to a file" in capsys.readouterr().err
+
+
+def test_a_url_is_refused_without_its_password(tmp_path, wiki, films_file, capsys):
+    out = tmp_path / "out"
     for url in ("https://me:hunter2@example.org/dump.xml", "postgresql://me:hunter2@db/wiki"):
-        assert wiki("tables", url, "--out", tmp_path / "out") == 2
-        assert wiki("build", url, "--graph", url, "--out", tmp_path / "out") == 2
+        assert wiki("tables", url, "--out", out) == wiki("build", url, "--out", out) == 2
+        for flag in ("--graph", "--entity-types", "--queries", "--verdicts", "--word-vectors"):
+            for command in ("label", "build"):
+                assert wiki(command, films_file, flag, url, "--out", out) == 2
     errors = capsys.readouterr().err
     assert "download it first" in errors
     assert "hunter2" not in errors
-    assert not any(tmp_path.iterdir())
+    assert not out.exists()
 
 
 GERMAN = """{| class="wikitable"

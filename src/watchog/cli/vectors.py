@@ -1,3 +1,5 @@
+"""`watchog embed`, `similar` and `suggest-columns`."""
+
 import json
 from collections.abc import Iterable
 from itertools import chain
@@ -15,6 +17,7 @@ from watchog.cli.console import (
     Overwrite,
     Reading,
     Sources,
+    other_inputs,
     results_file,
 )
 from watchog.errors import UsageError, at_least_one
@@ -130,9 +133,7 @@ def suggest_columns(
 
 def _check_out(out: Path | None, overwrite: bool, sources: list[str], model: Path | None) -> None:
     if out is not None:
-        check_destination(
-            out, overwrite, chain(input_files(sources), model.glob("*") if model else ())
-        )
+        check_destination(out, overwrite, chain(input_files(sources), other_inputs(model)))
 
 
 def _write(

@@ -17,8 +17,7 @@ from watchog.wiki.dumps import files_in
 logger = getLogger(__name__)
 app = App(name="wiki", help="Build a relation corpus from Wikipedia's tables.")
 
-Files = Annotated[list[Path], Parameter(consume_multiple=True)]
-MaybeFiles = Annotated[tuple[Path, ...], Parameter(consume_multiple=True)]
+Files = Annotated[tuple[Path, ...], Parameter(consume_multiple=True)]
 Labelling = Annotated[wiki.LabelOptions | None, Parameter(name="*", group="Labelling")]
 Running = Annotated[wiki.RunOptions | None, Parameter(name="*", group="Running")]
 
@@ -50,9 +49,9 @@ def label(
     tables: list[str],
     /,
     *,
-    graph: Files,
     out: Path,
-    entity_types: MaybeFiles = (),
+    graph: Files = (),
+    entity_types: Files = (),
     options: Labelling = None,
     run: Running = None,
     overwrite: Overwrite = False,
@@ -64,7 +63,7 @@ def label(
     tables
         Tables, as `wiki tables` writes them.
     graph
-        TSV triples, or dumps of Wikidata, DBpedia or Freebase.
+        TSV triples, or dumps of Wikidata, DBpedia or Freebase. Without one, queries alone label.
     out
         The JSON Lines file to write.
     entity_types
@@ -83,7 +82,7 @@ def sample(
     /,
     *,
     out: Path | None = None,
-    verdicts: MaybeFiles = (),
+    verdicts: Files = (),
     size: int = 20,
     seed: int = 0,
     overwrite: Overwrite = False,
@@ -125,8 +124,8 @@ def triples(
     /,
     *,
     out: Path,
-    graph: MaybeFiles = (),
-    entity_types: MaybeFiles = (),
+    graph: Files = (),
+    entity_types: Files = (),
     model: Path | None = None,
     options: Labelling = None,
     run: Running = None,
@@ -162,9 +161,9 @@ def build(
     sources: list[str],
     /,
     *,
-    graph: Files,
     out: Path,
-    entity_types: MaybeFiles = (),
+    graph: Files = (),
+    entity_types: Files = (),
     train: bool = False,
     options: Labelling = None,
     run: Running = None,
@@ -177,7 +176,7 @@ def build(
     sources
         What `wiki tables` reads, or what it wrote.
     graph
-        TSV triples, or dumps of Wikidata, DBpedia or Freebase.
+        TSV triples, or dumps of Wikidata, DBpedia or Freebase. Without one, queries alone label.
     out
         The folder for the splits, statistics, facts and data card.
     entity_types

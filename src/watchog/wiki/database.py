@@ -14,8 +14,9 @@ import duckdb
 from watchog.errors import WatchogError, first_line
 from watchog.table import Table
 
-MEMORY_LIMIT = "400MB"
-"""Past this, DuckDB keeps tables and joins in the temporary folder."""
+MEGABYTES = 400
+"""Past this much memory, DuckDB keeps tables and joins in the temporary folder."""
+MOST_MEGABYTES = 6400
 MOST_THREADS = 2
 """Each thread needs a share of the memory that it cannot put on disk."""
 BATCH_CELLS = 25_000
@@ -25,10 +26,10 @@ type Row = tuple[Any, ...]
 
 class Database:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self._megabytes = folder, MEGABYTES
         self.connection = duckdb.connect(
             config={
-                "memory_limit": MEMORY_LIMIT,
+                "memory_limit": f"{MEGABYTES}MB",
                 "threads": min(MOST_THREADS, os.process_cpu_count() or 1),
                 "temp_directory": str(folder / "spilled"),
                 "autoinstall_known_extensions": False,
@@ -38,13 +39,25 @@ class Database:
         self.run("SET enable_progress_bar = false")
 
     def run(self, sql: str) -> None:
-        # Passing parameters would have DuckDB import pandas.
-        self.connection.execute(sql)
+        for statement in self.connection.extract_statements(sql):
+            self._execute(self.connection, statement.query)
 
     def rows(self, sql: str) -> Iterator[Row]:
-        cursor = self.connection.cursor().execute(sql)
+        cursor = self._execute(self.connection.cursor(), sql)
         while batch := cursor.fetchmany(2048):
             yield from batch
+
+    def _execute(self, cursor: duckdb.DuckDBPyConnection, sql: str) -> duckdb.DuckDBPyConnection:
+        """Not all of a join can go to disk. More memory is better than losing hours of work."""
+        while True:
+            try:
+                # Passing parameters would have DuckDB import pandas.
+                return cursor.execute(sql)
+            except duckdb.OutOfMemoryException:
+                self._megabytes *= 2
+                if self._megabytes > MOST_MEGABYTES:
+                    raise
+                cursor.execute(f"SET memory_limit = '{self._megabytes}MB'")
 
     @contextmanager
     def loading(self, name: str, /, **columns: str) -> Iterator[IO[bytes]]:

@@ -22,6 +22,7 @@ from pathlib import Path
 from watchog.errors import OnError, Unreadable, UsageError, WatchogError, reporting
 from watchog.io import ReadOptions, Source, limits, read_tables
 from watchog.io.compression import decompressed, is_compressed, open_decompressed
+from watchog.io.sources import local_files
 from watchog.table import Table
 
 type StrPath = str | os.PathLike[str]
@@ -46,6 +47,8 @@ def as_paths(paths: Paths) -> list[Path]:
             if re.match(r"\s*\w\w[\w+]*:/", name):
                 raise UsageError(f"Cannot read {name} as a file: download it first.")
             raise WatchogError(f"Cannot read {name}: No such file or directory.")
+        if Path(name).is_fifo():
+            raise UsageError(f"Cannot read {name} twice, since it is a pipe: save it to a file.")
     return list(map(Path, names))
 
 
@@ -57,8 +60,7 @@ def files_in(paths: Paths) -> list[Path]:
 
     files: dict[Path, Path] = {}
     for path in as_paths(paths):
-        found = path.glob("**/[!.]*", recurse_symlinks=True) if path.is_dir() else [path]
-        for file in sorted(found, key=numbers_by_value):
+        for file in sorted(local_files(path) if path.is_dir() else [path], key=numbers_by_value):
             if not file.is_dir():
                 files.setdefault(file.resolve(), file)
     return list(files.values())

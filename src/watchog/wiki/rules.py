@@ -114,6 +114,9 @@ def load_rules(paths: Iterable[StrPath] = ()) -> Rules:
         try:
             document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
             _check_document(document)
+            # Compiling the built-in patterns is slow, and most runs need few of them.
+            if not (is_built_in := path.parent == DATA):
+                _check_patterns(document)
             for name, pattern in document.get("terms", {}).items():
                 terms[name] = _expand(pattern, terms)
             for name, entry in document.get("kinds", {}).items():
@@ -124,7 +127,7 @@ def load_rules(paths: Iterable[StrPath] = ()) -> Rules:
                 relations.setdefault(relation, RelationSpec())
                 for name, entry in entries.items():
                     query = _build(Query, name, entry, terms, name=name, relation=relation)
-                    queries[relation, name] = replace(query, is_built_in=path.parent == DATA)
+                    queries[relation, name] = replace(query, is_built_in=is_built_in)
             rules = Rules(kinds, relations, list(queries.values()))
             _check_names(rules)
         except (OSError, ValueError) as error:
@@ -159,24 +162,30 @@ def _build[T](cls: type[T], label: str, entry: Any, terms: dict[str, str], /, **
         if key == "unless":
             values[key] = _build(Conditions, label, value, terms)
         else:
-            # DuckDB runs `names`, and checks it in its own dialect.
-            values[key] = _expand(str(value), terms, key != "names") if key in _PATTERNS else value
+            values[key] = _expand(str(value), terms) if key in _PATTERNS else value
     try:
         return cls(**values)
     except TypeError as error:
         raise ValueError(f"'{label}' {str(error).partition('() ')[2]}") from error
 
 
-def _expand(pattern: str, terms: dict[str, str], check: bool = True) -> str:
+def _expand(pattern: str, terms: dict[str, str]) -> str:
     try:
-        expanded = re.sub(r"(?<!\\)@(\w+)", lambda match: f"(?:{terms[match[1]]})", pattern)
-        if check:
-            re.compile(f"(?:{pattern})")
+        return re.sub(r"(?<!\\)@(\w+)", lambda match: f"(?:{terms[match[1]]})", pattern)
     except KeyError as error:
         raise ValueError(f"no term is named {error}") from error
-    except re.error as error:
-        raise ValueError(f"the pattern {pattern!r:.80} is not valid ({error.msg})") from error
-    return expanded
+
+
+def _check_patterns(table: dict[str, Any], are_terms: bool = False) -> None:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            _check_patterns(value, key == "terms")
+        # DuckDB runs `names`, and checks it in its own dialect.
+        elif isinstance(value, str) and (are_terms or key in _PATTERNS - {"names"}):
+            try:
+                re.compile(f"(?:{value})")
+            except re.error as error:
+                raise ValueError(f"the pattern {value!r:.80} is not valid ({error.msg})") from error
 
 
 def _check_names(rules: Rules) -> None:

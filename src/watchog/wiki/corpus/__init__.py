@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from heapq import nsmallest
+from importlib.util import find_spec
 from pathlib import Path
 from string import Template
 
-from watchog.errors import OnError, UsageError, WatchogError
+from watchog.errors import OnError, UsageError, WatchogError, needs_extra
 from watchog.grid import Grid
 from watchog.io import write_records
 from watchog.output import replacing
@@ -41,7 +42,7 @@ def split_of(table: Table) -> str:
 def build_corpus(
     sources: Paths,
     out: StrPath,
-    graph: Paths,
+    graph: Paths = (),
     entity_types: Paths = (),
     options: LabelOptions | None = None,
     *,
@@ -58,8 +59,13 @@ def build_corpus(
     """
     options, run, out = options or LabelOptions(), run or RunOptions(), Path(out)
     options.check()
+    # Training comes last, hours from now, and torch would hold its memory until then.
+    if train and not find_spec("torch"):
+        with needs_extra("train"):
+            raise ModuleNotFoundError(name="torch")
     rules, _ = load_rules(options.queries), read_verdicts(options.verdicts)
     graph, entity_types = files_in(graph), files_in(entity_types)
+    settings_files = as_paths(options.files)
     files = source_files(sources, on_error, without=out)
     paths = [path for path, _ in files]
     if len({parser.site.name for _, parser in files if isinstance(parser, XmlDump)}) > 1:
@@ -115,7 +121,7 @@ def build_corpus(
             [*graph, *entity_types, redirects],
             (rules.kinds, rules.relations),
         ),
-        Step([labelled], label, [tables, triples, kinds, *as_paths(options.files)], options),
+        Step([labelled], label, [tables, triples, kinds, *settings_files], options),
         *(
             Step([splits[x]], partial(_write_split, labelled, x, splits[x]), [labelled])
             for x in SPLITS
@@ -127,7 +133,7 @@ def build_corpus(
         plan.append(Step([out / "model"], lambda _: _train(labelled, out / "model"), [labelled]))
     steps = Steps(out, overwrite, on_error)
     for step in plan:
-        steps.check(step, [*paths, *graph, *entity_types, *options.files])
+        steps.check(step, [*paths, *graph, *entity_types, *settings_files])
     for step in plan:
         steps.run(step)
 

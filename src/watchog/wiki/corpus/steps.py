@@ -44,9 +44,13 @@ class Steps:
 
     def check(self, step: Step, inputs: list[Path]) -> None:
         """Refuse, before any work, a step that would replace an input or a file of the user's."""
-        entry = self._steps.get(self._name(step))
         for path in step.outputs:
             check_destination(path, True, inputs)
+        self._check_own(step)
+
+    def _check_own(self, step: Step) -> None:
+        entry = self._steps.get(self._name(step))
+        for path in step.outputs:
             if not path.exists(follow_symlinks=False) or is_empty_folder(path):
                 continue
             # `train` and `review` save models too, so a model is the build's while unchanged.
@@ -72,6 +76,7 @@ class Steps:
                     f"{outputs[0]} was made from other inputs or options: "
                     "choose another folder, or pass --overwrite."
                 )
+        self._check_own(step)  # Again, since the earlier steps may have taken hours.
         entry: dict[str, Any] = {"inputs": digest, "problems": 0}
 
         def on_error(error: WatchogError) -> None:

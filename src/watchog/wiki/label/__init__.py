@@ -37,7 +37,7 @@ SURELY_WRONG = 0.1
 
 def label_tables(
     tables: Source,
-    graph: Paths,
+    graph: Paths = (),
     entity_types: Paths = (),
     options: LabelOptions | None = None,
     *,
@@ -47,6 +47,8 @@ def label_tables(
     """Yield every table of a source, in order, with new `relations`, `evidence` and `unrelated`.
 
     `graph` is TSV triples, N-Triples or Wikidata's JSON, and `entity_types` is TSV or N-Triples.
+    Without a graph, labels come from the queries alone.
+
     A bad file or line raises `WatchogError`, unless `on_error` is given: then the error is passed
     to it, and the rest is kept.
     """

@@ -1,0 +1,23 @@
+import pytest
+
+from watchog.errors import WatchogError
+from watchog.wiki import database
+
+# A list cannot go to disk, and this one takes over 16 MB.
+LARGE = "SELECT len(list(range)) AS n FROM range(2_000_000)"
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_a_query_that_runs_out_of_memory_is_given_more(monkeypatch, is_stored):
+    monkeypatch.setattr(database, "MEGABYTES", 8)
+    with database.scratch_database() as scratch:
+        if is_stored:
+            scratch.run(f"CREATE TABLE first AS SELECT 1; CREATE TABLE sizes AS {LARGE}")
+        assert list(scratch.rows("FROM sizes" if is_stored else LARGE)) == [(2_000_000,)]
+
+
+def test_past_the_most_memory_the_cause_is_named(monkeypatch):
+    monkeypatch.setattr(database, "MEGABYTES", 8)
+    monkeypatch.setattr(database, "MOST_MEGABYTES", 8)
+    with pytest.raises(WatchogError, match="Memory"), database.scratch_database() as scratch:
+        scratch.run(LARGE)
