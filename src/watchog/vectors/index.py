@@ -81,7 +81,7 @@ class ColumnIndex:
         entries: list[Entry] = []
         graph = None
         while batch := list(islice(embedded, _TABLES_PER_ADDITION)):
-            vectors = np.concatenate([each.vectors for each in batch])
+            vectors: Floats = np.concatenate([each.vectors for each in batch])
             if graph is None:
                 graph = _graph_class()(ndim=vectors.shape[1], metric="cos", dtype="i8")
             graph.add(np.arange(len(vectors)) + len(graph), _in_8_bits(vectors))
