@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from watchog.api import annotate, types
     from watchog.conversion import convert
     from watchog.io import ReadOptions, Source, read_tables, write_records
+    from watchog.labels.rules import read_rules
     from watchog.model.annotator import Annotator
     from watchog.review import review
     from watchog.scan import scan
@@ -37,6 +38,7 @@ __all__ = [
     "embed",
     "evaluate",
     "pretrain",
+    "read_rules",
     "read_tables",
     "review",
     "scan",
@@ -67,6 +69,7 @@ _HOMES = {
     "embed": ("vectors", None),
     "evaluate": ("training.evaluation", None),
     "pretrain": ("training.pretrain", "train"),
+    "read_rules": ("labels.rules", None),
     "read_tables": ("io", None),
     "review": ("review", "review"),
     "scan": ("scan", None),

@@ -205,7 +205,10 @@ class Annotation:
 
 
 def _confidence_text(answer: ColumnAnnotation | RelationAnnotation) -> str:
-    return BY_PERSON if answer.by_person else f"{answer.confidence:.2f}"
+    if answer.by_person:
+        return BY_PERSON
+    is_ruled = isinstance(answer, ColumnAnnotation) and answer.rule and answer.confidence == 1
+    return "by a rule" if is_ruled else f"{answer.confidence:.2f}"
 
 
 def _type_text(column: ColumnAnnotation) -> str:

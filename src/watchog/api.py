@@ -7,7 +7,7 @@ from typing import Unpack
 from watchog.annotation import Annotation
 from watchog.io import ReadOptions, Source
 from watchog.io.options import ReadKeywords
-from watchog.labels.files import read_corrections
+from watchog.labels.files import read_overrides
 from watchog.model.annotator import Annotator
 from watchog.model.folder import ModelFolder
 from watchog.model.task import Label
@@ -20,16 +20,17 @@ def annotate(
     *,
     headers: bool = True,
     labels: str | Path | None = None,
+    rules: str | Path | None = None,
     **reading: Unpack[ReadKeywords],
 ) -> Annotation:
     """Annotate one table: a path, a database URL, a data frame or a `Table`.
 
-    `labels` is a label store, whose answers replace the model's.
+    `labels` is a label store, whose answers replace the model's. `rules` is a TOML file of rules.
     `reading` holds `ReadOptions`' fields, such as `sheet`. The built-in model is loaded once;
     for many calls with another model, or for a source of many tables, keep an `Annotator`.
     """
     annotator = _built_in() if model is None else Annotator.load(model)
-    options, overrides = ReadOptions(**reading), [read_corrections(labels)]
+    options, overrides = ReadOptions(**reading), read_overrides(rules, labels)
     return annotator.annotate(source, headers=headers, options=options, overrides=overrides)
 
 

@@ -106,7 +106,7 @@ def test_a_large_table_is_sampled_fairly_and_repeatably(database, name):
     table = one(database, name)
     numbers = list(map(int, table.columns[0]))
     assert table.n_rows == 180_000
-    assert len(numbers) < 400
+    assert len(numbers) < 1200
     assert {number // 30_000 for number in numbers} == set(range(6))
     assert table.columns[1].count("late") >= 32
     assert one(database, name) == table

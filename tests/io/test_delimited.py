@@ -106,7 +106,7 @@ def late_and_sorted(n_rows):
 
 def check_fair(table, n_rows):
     numbers = list(map(int, table.columns[0]))
-    assert len(numbers) < 400
+    assert len(numbers) < 1200
     assert {10 * number // n_rows for number in numbers} == set(range(10))
     assert table.columns[1] == [f"two\nlines, {number}" for number in numbers]
     assert table.columns[2].count("late") >= 32

@@ -56,7 +56,7 @@ def test_a_long_frame_is_sampled_with_rows_aligned(make):
     late = [str(i) if i > 49_950 else None for i in range(50_000)]
     table = one(make({"n": list(range(50_000)), "late": late}))
     pairs = [(n, cell) for n, cell in zip(*table.columns, strict=True) if cell]
-    assert (table.n_rows, len(table.columns[0]) < 400, len(pairs) >= 32) == (50_000, True, True)
+    assert (table.n_rows, len(table.columns[0]) < 1200, len(pairs) >= 32) == (50_000, True, True)
     assert all(n == cell for n, cell in pairs)
 
 

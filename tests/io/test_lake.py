@@ -84,7 +84,7 @@ def test_a_long_file_is_sampled_and_a_cut_one_refused(tmp_path, write):
     rows = [{"id": str(n), "customer": None, "items": []} for n in range(20_000)]
     write(pa.Table.from_pylist(rows + ORDERS), str(path := tmp_path / "orders"))
     [table] = read_file(path)
-    assert (table.n_rows, len(table.columns[0]) < 300) == (20_002, True)
+    assert (table.n_rows, len(table.columns[0]) < 1100) == (20_002, True)
     assert "01234" in by_header(table)["customer.address.zip"]
     path.write_bytes(path.read_bytes()[:-30])
     with pytest.raises(WatchogError, match=r"damaged|neither"):

@@ -2,12 +2,11 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from watchog.annotation import ColumnAnnotation
 from watchog.model.data_types import storage_of
 
 
 def storage(cells, declared="", type_=None):
-    return storage_of(cells.split("|"), declared, ColumnAnnotation(0, "", type_, 1, []))
+    return storage_of(cells.split("|"), declared, [type_])
 
 
 @pytest.mark.parametrize(

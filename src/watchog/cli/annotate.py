@@ -15,7 +15,7 @@ from watchog.cli.console import (
 )
 from watchog.errors import at_least_one
 from watchog.io import input_files, read_tables
-from watchog.labels.files import read_corrections
+from watchog.labels.files import read_overrides
 from watchog.model.annotator import Annotator
 from watchog.report.annotations import Format, write_annotations
 
@@ -34,32 +34,35 @@ def annotate(
     model: Model = None,
     no_headers: NoHeaders = False,
     labels: Path | None = None,
+    rules: Path | None = None,
     format: Format | None = None,
     out: OutFile = None,
     overwrite: Overwrite = False,
     reading: Reading = None,
 ) -> int:
-    """Name the columns of tables, and the relations between them.
+    """Name the columns of tables, their personal data, and the relations between them.
 
     Parameters
     ----------
     labels
         A label store from `watchog review`. Its answers replace the model's.
+    rules
+        A TOML file of your own rules for types and personal data.
     format
         By default what the suffix of --out says, or else a table.
     """
-    failures, annotator, corrections = Failures(), Annotator.load(model), read_corrections(labels)
-    unread = PassedOver()
+    overrides, annotator = read_overrides(rules, labels), Annotator.load(model)
+    failures, unread = Failures(), PassedOver()
     tables = read_tables(sources, reading, on_error=failures, on_unread=unread)
     format = format or _FORMAT_OF_SUFFIX.get(out.suffix if out else "", "table")
-    inputs = chain(input_files(sources), other_inputs(model, labels))
+    inputs = chain(input_files(sources), other_inputs(model, labels, rules))
     shows_cells = format in ("table", "html")
     try:
         with results_file(out, overwrite, inputs, private=shows_cells) as file:
             if out is not None:
                 tables = at_least_one(tables, f"No table was read, so {out} was not written.")
             annotations = annotator.annotate_tables(
-                tables, headers=not no_headers, overrides=[corrections]
+                tables, headers=not no_headers, overrides=overrides
             )
             write_annotations(annotations, format, file)
     finally:

@@ -26,6 +26,7 @@ def scan(
     out: Path,
     model: Model = None,
     labels: Path | None = None,
+    rules: Path | None = None,
     engine: EngineName = "local",
     workers: int | None = None,
     address: str | None = None,
@@ -44,6 +45,8 @@ def scan(
         The scan's folder: new, empty, or from an earlier scan.
     labels
         People's answers, such as `watchog review` saves. They replace the model's.
+    rules
+        A TOML file of your own rules for types and personal data.
     engine
         Run the workers as local processes, or on Ray Data.
     workers
@@ -65,6 +68,7 @@ def scan(
             out,
             model=model,
             labels=labels,
+            rules=rules,
             engine=engine,
             workers=workers,
             address=address,

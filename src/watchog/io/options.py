@@ -40,7 +40,7 @@ class ReadOptions:
     schema: str | None = None
     table: str | None = None
     time_limit: float = 30
-    sample_rows: int = 200
+    sample_rows: int = 1000
 
     def __post_init__(self) -> None:
         if self.encoding is not None:

@@ -146,4 +146,7 @@ def _marks(table: Table) -> set[str]:
 
 def _corrected(column: ColumnAnnotation, label: str) -> ColumnAnnotation:
     named = column.with_type(None if label == OTHER else label)
+    # A person is asked only for the type, so a rule's warning stands, though not its silence.
+    if column.rule and column.privacy.verdict in ("yes", "possible"):
+        return replace(named, by_person=True)
     return replace(named, by_person=True, rule=None, privacy=Privacy())

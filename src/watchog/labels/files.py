@@ -9,8 +9,16 @@ from watchog.io import ReadOptions, Source, read_tables
 from watchog.io.label_files import label_sheet_rows, labelled_files
 from watchog.labels import Corrections, LabelStore, is_label_store
 from watchog.labels.answers import answers_in
+from watchog.labels.rules import Rules, read_rules
 from watchog.model.first_row import settle_first_rows
 from watchog.table import Relation, Table
+
+
+def read_overrides(
+    rules: str | Path | None, labels: str | Path | None
+) -> tuple[Rules, Corrections]:
+    """What `--rules` and `--labels` name, in an annotator's order: a person outranks a rule."""
+    return read_rules(rules), read_corrections(labels)
 
 
 def read_corrections(path: str | Path | None) -> Corrections:

@@ -11,11 +11,11 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from watchog.annotation import Annotation, Candidate, ColumnAnnotation, Privacy, RelationAnnotation
+from watchog.annotation import Annotation, Candidate, ColumnAnnotation, RelationAnnotation
 from watchog.errors import UsageError
 from watchog.io import ReadOptions, Source, read_tables
 from watchog.model.arrays import Bools, Floats, Ints
-from watchog.model.data_types import storage_of
+from watchog.model.data_types import Storage, storage_of
 from watchog.model.first_row import settle_first_rows
 from watchog.model.folder import BUILT_IN, MANIFEST, ModelFolder
 from watchog.model.hierarchy import NO_TYPE, Hierarchy
@@ -49,9 +49,14 @@ class Annotator:
         self.folder, self.tasks, self._threads = folder, folder.tasks, threads
         self._types = self.tasks.get("types", Task([]))
         # Privacy is judged from the built-in types, so a model with others has that one beside it.
-        has_built_in_types = self._types.names == _built_in_types() and not self._types.multi_label
-        self._privacy_scorer = self.scorer if has_built_in_types else built_in_scorer()
+        built_in = _built_in_types()
+        has_its_types = self._types.names == [x.name for x in built_in]
+        is_enough = has_its_types and not self._types.multi_label
+        self._privacy_scorer = self.scorer if is_enough else built_in_scorer()
         self._assessor = Assessor(self._privacy_scorer.tasks["types"].names)
+        inherited = {label.name for label in built_in if label.personal}
+        own = (x for x in self._types.labels if x.personal and x.name not in inherited)
+        self._own_personal_types = {label.name: True for label in own}
 
     @classmethod
     def load(cls, path: str | Path | None = None, *, threads: int | None = None) -> Self:
@@ -99,43 +104,53 @@ class Annotator:
         tables = settle_first_rows(tables)
         seen = tables if headers else [table.without_headers() for table in tables]
         encoded = self.scorer.encode(seen)
-        has_values = np.array([flag for table in tables for flag in _has_values(table)])
-        is_header_only = ~has_values & _has_header(seen)
-        own = _probabilities(self.scorer, encoded, is_header_only)
-        columns = self._columns(tables, encoded, own, has_values, is_header_only)
+        has_values = _has_values(tables)
+        own = type_probabilities(self.scorer, seen, encoded)
+        ranking = self._ranked_types(own, has_values, _has_header(seen))
+        columns = self._columns(tables, encoded, ranking)
         relations = self._relations(encoded, has_values)
         annotations = list(map(Annotation, tables, columns, relations, strict=True))
-        for override in overrides:
-            annotations = list(map(override.apply, annotations))
-
-        if (scorer := self._privacy_scorer) is not self.scorer:
-            own = _probabilities(scorer, scorer.encode(seen), is_header_only)
         made = [label for override in overrides for label in override.new_types]
         if overrides:
-            hierarchy = _hierarchy(*scorer.tasks["types"].labels, *made, *self._types.labels)
-            annotations = [_with_ancestors(each, hierarchy) for each in annotations]
+            annotations = [self._overridden(each, overrides, made) for each in annotations]
+
+        if (scorer := self._privacy_scorer) is not self.scorer:
+            own = type_probabilities(scorer, seen, scorer.encode(seen))
         is_column = encoded.layout.column != PAGE
         verdicts = self._assessor.assess(
             seen,
             [column for annotation in annotations for column in annotation.columns],
             own[is_column],
             has_values[is_column],
-            {x.name: True for x in self._types.labels if x.personal}
-            | {x.name: x.personal for x in made},
+            {label.name: label.personal for label in made} | self._own_personal_types,
         )
-        return [_completed(annotation, verdicts) for annotation in annotations]
+        return [
+            replace(each, columns=[replace(x, privacy=next(verdicts)) for x in each.columns])
+            for each in annotations
+        ]
+
+    def _overridden(
+        self, annotation: Annotation, overrides: Sequence[Override], made: list[Label]
+    ) -> Annotation:
+        """With the overrides' answers, and with what follows from each type that they give."""
+        for override in overrides:
+            annotation = override.apply(annotation)
+
+        def completed(column: ColumnAnnotation) -> ColumnAnnotation:
+            hierarchy = _hierarchy(*made, *_built_in_types(), *self._types.labels)
+            broader = [*hierarchy.broader.get(column.type or "", ())]
+            data_type, format_ = _storage(annotation.table, column.index, [column.type, *broader])
+            return replace(column, broader=broader, data_type=data_type, format=format_)
+
+        columns = [completed(x) if x.by_person or x.rule else x for x in annotation.columns]
+        return replace(annotation, columns=columns)
 
     def _columns(
-        self,
-        tables: list[Table],
-        encoded: Encoded,
-        own: Floats,
-        has_values: Bools,
-        is_header_only: Bools,
+        self, tables: list[Table], encoded: Encoded, ranking: tuple[Floats, Ints, list[int]]
     ) -> list[list[ColumnAnnotation]]:
         task, layout = self._types, encoded.layout
         names, broader = task.names, task.hierarchy.broader
-        totals, ranked, n_named = self._ranked_types(own, has_values, is_header_only)
+        totals, ranked, n_named = ranking
         best = np.take_along_axis(totals, ranked, axis=1).round(_DECIMALS).tolist()
 
         columns: list[list[ColumnAnnotation]] = [[] for _ in tables]
@@ -146,21 +161,26 @@ class Annotator:
             shown = labels[: max(N_CANDIDATES, n_named[row])]
             candidates = [Candidate(names[i], p) for i, p in zip(shown, best[row], strict=False)]
             headers = tables[table].headers
+            type_ = candidates[0].label if n_named[row] else None
+            ancestors = [*broader[type_]] if type_ else []
+            data_type, format_ = _storage(tables[table], index, [type_, *ancestors])
             columns[table].append(
                 ColumnAnnotation(
                     index,
                     header=None if headers is None else headers[index],
-                    type=candidates[0].label if n_named[row] else None,
+                    type=type_,
                     confidence=candidates[0].confidence if candidates else 0.0,
                     candidates=candidates,
                     types=[names[i] for i in shown[: n_named[row]]] if task.multi_label else None,
-                    broader=[*broader[candidates[0].label]] if n_named[row] else [],
+                    broader=ancestors,
+                    data_type=data_type,
+                    format=format_,
                 )
             )
         return columns
 
     def _ranked_types(
-        self, own: Floats, has_values: Bools, is_header_only: Bools
+        self, own: Floats, has_values: Bools, has_header: Bools
     ) -> tuple[Floats, Ints, list[int]]:
         """For each row: each type's confidence, the candidates, and how many of those are sure."""
         task, n_rows = self._types, len(own)
@@ -168,7 +188,7 @@ class Annotator:
             return own, np.zeros((n_rows, 0), np.int64), [0] * n_rows
         threshold = np.where(has_values, task.calibration.threshold, np.inf)
         if task.header_only:
-            threshold[is_header_only] = task.header_only.threshold
+            threshold[~has_values & has_header] = task.header_only.threshold
         if task.multi_label:
             n_named = (own >= threshold[:, None]).sum(axis=1).tolist()
             return own, np.argsort(-own, axis=1)[:, : max(N_CANDIDATES, *n_named)], n_named
@@ -208,20 +228,21 @@ class Annotator:
         return [sorted(found) for found in relations]
 
 
-def _probabilities(scorer: Scorer, encoded: Encoded, is_header_only: Bools) -> Floats:
+def type_probabilities(scorer: Scorer, tables: list[Table], encoded: Encoded) -> Floats:
     """For each row, each type's probability without those of its narrower types."""
     if "types" not in scorer.tasks:
         return np.zeros((len(encoded.layout), 0))
     own = scorer.types(encoded)
-    if scorer.tasks["types"].header_only and is_header_only.any():
-        own[is_header_only] = scorer.types_from_headers(encoded, np.flatnonzero(is_header_only))
+    if scorer.tasks["types"].header_only:
+        rows = np.flatnonzero(~_has_values(tables) & _has_header(tables))
+        if len(rows):
+            own[rows] = scorer.types_from_headers(encoded, rows)
     return own
 
 
 @cache
-def _built_in_types() -> list[str]:
-    task = json.loads((BUILT_IN / MANIFEST).read_bytes())["tasks"]["types"]
-    return [label["name"] for label in task["labels"]]
+def _built_in_types() -> list[Label]:
+    return Task.from_json(json.loads((BUILT_IN / MANIFEST).read_bytes())["tasks"]["types"]).labels
 
 
 @lru_cache(maxsize=8)
@@ -229,29 +250,15 @@ def _hierarchy(*labels: Label) -> Hierarchy:
     return Hierarchy({label.name: label.parent for label in labels})
 
 
-def _with_ancestors(annotation: Annotation, hierarchy: Hierarchy) -> Annotation:
-    """With the ancestors of each type that a person or a rule gave."""
-    columns = [
-        replace(x, broader=[*hierarchy.broader.get(x.type or "", ())])
-        if x.by_person or x.rule
-        else x
-        for x in annotation.columns
-    ]
-    return replace(annotation, columns=columns)
+def _storage(table: Table, index: int, types: list[str | None]) -> Storage:
+    declared = table.declared_types[index] if table.declared_types else ""
+    return storage_of(table.columns[index], declared, types)
 
 
-def _completed(annotation: Annotation, verdicts: Iterator[Privacy]) -> Annotation:
-    table, columns = annotation.table, []
-    for column in annotation.columns:
-        declared = table.declared_types[column.index] if table.declared_types else ""
-        data_type, format_ = storage_of(table.columns[column.index], declared, column)
-        columns.append(replace(column, data_type=data_type, format=format_, privacy=next(verdicts)))
-    return Annotation(table, columns, annotation.relations)
-
-
-def _has_values(table: Table) -> list[bool]:
-    columns = (not all(map(is_missing, column)) for column in table.columns)
-    return [bool(table.context.page_title), *columns]
+def _has_values(tables: list[Table]) -> Bools:
+    """For each row of the tables' layout."""
+    by_table = ([[table.context.page_title], *table.columns] for table in tables)
+    return np.array([not all(map(is_missing, cells)) for rows in by_table for cells in rows])
 
 
 def _has_header(tables: list[Table]) -> Bools:

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache, lru_cache
 from itertools import islice, product
 
 import re2
 
-from watchog.annotation import ColumnAnnotation, DataType
+from watchog.annotation import DataType
 from watchog.cells import Patterns, encoded, joined
 from watchog.table import MISSING_WORDS, is_missing
 
@@ -93,12 +93,12 @@ type Storage = tuple[DataType | None, str | None]
 _TEXT: Storage = "text", None
 
 
-def storage_of(cells: list[str], declared_type: str, column: ColumnAnnotation) -> Storage:
-    """The data type and the format. The column's semantic type settles what its text cannot."""
+def storage_of(cells: list[str], declared_type: str, types: Container[str | None]) -> Storage:
+    """The data type and the format. The column's semantic types settle what its text cannot."""
     declared = _declared(declared_type)
     if declared not in (None, "text", "date", "time", "datetime"):
         return declared, None
-    seen, format_ = _seen(cells, column)
+    seen, format_ = _seen(cells, types)
     # The readers write the dates and times of a typed source in ISO 8601, whatever it holds.
     is_typed = declared not in (None, "text") and (format_ or "").startswith(("%Y-%m-%d", "%H"))
     return declared or seen, None if is_typed else format_
@@ -110,7 +110,7 @@ def _declared(declared_type: str) -> DataType | None:
     return next((kind for kind, pattern in _DECLARED.items() if re.match(pattern, name)), None)
 
 
-def _seen(cells: list[str], column: ColumnAnnotation) -> Storage:
+def _seen(cells: list[str], types: Container[str | None]) -> Storage:
     text = encoded(joined(cells))
     kinds = _kinds().matching(text)
     if not kinds:
@@ -118,7 +118,7 @@ def _seen(cells: list[str], column: ColumnAnnotation) -> Storage:
     if len(kinds) == len(_SEEN):
         return None, None
     values = (cell.strip() for cell in cells if not is_missing(cell))
-    if "compact" in kinds and (column.is_a("date") or len(set(cells)) >= _ENOUGH_COMPACT_DATES):
+    if "compact" in kinds and ("date" in types or len(set(cells)) >= _ENOUGH_COMPACT_DATES):
         for format_, data_type in _COMPACT.items():
             if _whole_column(format_).matching(text):
                 return data_type, format_
@@ -126,11 +126,11 @@ def _seen(cells: list[str], column: ColumnAnnotation) -> Storage:
         match kind:
             case "integer" | "decimal" | "boolean" | "binary":
                 return kind, None
-            case "flag" if column.is_a("boolean"):
+            case "flag" if "boolean" in types:
                 return "boolean", None
             case "json" if all(map(_is_json, islice(values, _PARSED_VALUES))):
                 return "json", None
-            case "date" | "time" | "datetime" if not column.is_a("version"):
+            case "date" | "time" | "datetime" if "version" not in types:
                 return _temporal(kind, next(values, ""), text)
     return _TEXT
 

@@ -36,4 +36,9 @@ SOMETIMES_PERSONAL = _by_type(
 )
 """The same for the types that are personal where they describe people."""
 
+USUALLY_PERSONAL = (
+    *("phone_number", "iban", "salary", "age", "gender", "nationality", "religion", "username"),
+)
+"""Those of them that are worth a look in any table."""
+
 FREE_TEXT = ("description", "comment")

@@ -15,6 +15,7 @@ from watchog.io import ReadOptions
 from watchog.io.files import STANDARD_INPUT
 from watchog.io.sources import LocalFiles, Location, resolve
 from watchog.labels.files import read_corrections
+from watchog.labels.rules import read_rules
 from watchog.model.folder import ModelFolder
 from watchog.scan.folder import open_folder, save, update_catalogue
 from watchog.scan.plan import is_filtered_out, make_plan
@@ -55,6 +56,7 @@ def scan(
     *,
     model: str | Path | None = None,
     labels: str | Path | None = None,
+    rules: str | Path | None = None,
     engine: EngineName = "local",
     workers: int | None = None,
     address: str | None = None,
@@ -79,6 +81,8 @@ def scan(
         A model folder. The built-in model by default.
     labels
         People's answers, such as `review` saves. They replace the model's.
+    rules
+        A TOML file of your own rules for types and personal data.
     engine
         Run the workers as local processes, or on Ray Data.
     workers
@@ -109,6 +113,7 @@ def scan(
         locations=_resolve_all([sources] if isinstance(sources, str | os.PathLike) else sources),
         model=ModelFolder.read(model),
         corrections=read_corrections(labels),
+        rules=read_rules(rules),
         options=options or ReadOptions(),
         headers=headers,
         samples=samples,

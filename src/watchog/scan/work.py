@@ -18,6 +18,7 @@ from watchog.io import ReadOptions
 from watchog.io.sources import Item, Location, Unreachable
 from watchog.io.sources.local import DATABASE_SUFFIXES
 from watchog.labels import Corrections
+from watchog.labels.rules import Rules
 from watchog.model import layout
 from watchog.model.folder import ModelFolder
 from watchog.model.task import Label
@@ -93,6 +94,7 @@ class Job:
     locations: dict[str, Location] = field(repr=False)
     model: ModelFolder = field(repr=False)
     corrections: Corrections
+    rules: Rules
     options: ReadOptions
     headers: bool
     samples: bool
@@ -115,7 +117,7 @@ class Job:
         for batch in layout.in_batches(tables()):
             keep_alive()
             for annotation in self._annotator.annotate_tables(
-                batch, headers=self.headers, overrides=[self.corrections]
+                batch, headers=self.headers, overrides=[self.rules, self.corrections]
             ):
                 outcome, table, dialect = waiting.popleft()
                 outcome.results.append(self.result_of(table, annotation, dialect))
@@ -143,13 +145,20 @@ class Job:
             {name: crc32(content) for name, content in self.model.files.items()},
         ]
         reading = asdict(self.options) | {"time_limit": None}
-        return [__version__, model, reading, self.headers, self.samples, self.schemas]
+        return [
+            __version__,
+            model,
+            reading,
+            asdict(self.rules),
+            self.headers,
+            self.samples,
+            self.schemas,
+        ]
 
     def types(self) -> dict[str, Label]:
-        """The model's types, and those that people made."""
+        """The model's types, and those that people and their rules made."""
         known = self.model.tasks["types"].labels if "types" in self.model.tasks else []
-        made = self.corrections.new_labels.get("types", [])
-        return {label.name: label for label in [*known, *made]}
+        return {x.name: x for x in [*self.rules.new_types, *known, *self.corrections.new_types]}
 
     @cached_property
     def _annotator(self) -> Annotator:
