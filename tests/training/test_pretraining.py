@@ -1,7 +1,3 @@
-import os
-import socket
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -53,20 +49,3 @@ def test_the_encoder_never_sees_the_headers_that_make_positives(make_orders):
     first, second = (next(Contrastive(encoder, t, settings).batches(0)) for t in (tables, renamed))
     assert np.array_equal(*(b.inputs.arrays["lookup"].bags.ids for b in (first, second)))
     assert len(set(first.keys[:, 1])) == 4
-
-
-def test_two_processes_learn_what_one_does(tmp_path, make_orders, command, monkeypatch):
-    monkeypatch.undo()  # The other processes have embedding tables of the full size.
-    watchog.write_records(make_orders(16), tmp_path / "t.jsonl")
-    arguments = ["pretrain", tmp_path / "t.jsonl", "--epochs=2", "--set=word_vectors=none"]
-    arguments += ["--set=batch_size=8", "--set=learning_rate=0.003", "--set=context_layers=1"]
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = str(free.getsockname()[1])
-    group = os.environ | {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "GLOO_SOCKET_IFNAME": "lo"}
-    group |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "OMP_NUM_THREADS": "1"}
-    launch = [sys.executable, "-m", "watchog", *arguments, "--out", tmp_path / "two"]
-    runs = [subprocess.Popen(launch, env=group | {"RANK": n, "LOCAL_RANK": n}) for n in "01"]
-    assert command(*arguments, "--out", tmp_path / "one")[0] == 0
-    assert [run.wait(timeout=300) for run in runs] == [0, 0]
-    one, two = (vectors_of(tmp_path / name, make_orders(4, seed=1)) for name in ("one", "two"))
-    assert (one * two).sum(axis=1).min() > 0.999

@@ -6,13 +6,13 @@ import os
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs, PartialState
-from accelerate.utils import gather_object
+from accelerate import Accelerator, DistributedDataParallelKwargs, GradScalerKwargs, PartialState
+from accelerate.utils import broadcast_object_list, gather_object
 from torch import Tensor, nn
 
 from watchog.training.checkpoint import Checkpoint
@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 _WARM_UP_SHARE = 0.05
 _WIDE_DAMPING = 0.3
 _EMBEDDING_DAMPING = 1.0
+_FIRST_LOSS_SCALE = 64.0
+"""For float16. Losses are sums, so torch's 65,536 would lose a run's first steps to overflow."""
 
 
 class Objective(nn.Module, ABC):
@@ -67,9 +69,9 @@ def fit(objective: Objective, settings: LoopSettings, checkpoint: Checkpoint | N
     """Train `objective`, and leave it on the CPU with the weights of its best round."""
     accelerator = start_accelerator()
     model = accelerator.prepare(objective)
-    optimiser = _optimiser(objective, settings)
+    optimiser = accelerator.prepare(_optimiser(objective, settings))
     progress, best = _Progress(), dict[str, Tensor]()
-    if checkpoint and (saved := checkpoint.load(objective.name)):
+    if checkpoint and (saved := from_main_process(lambda: checkpoint.load(objective.name))):
         progress, best = _Progress(**saved[1]), _restore(saved[0], objective, optimiser)
     elif objective.starts_trained and progress.improves(_validate(objective)):
         _copy_weights(objective, best)
@@ -82,13 +84,13 @@ def fit(objective: Objective, settings: LoopSettings, checkpoint: Checkpoint | N
             break
         torch.manual_seed(hash((settings.seed, round_, accelerator.process_index)) % 2**63)
         model.train()
-        total = 0.0
+        total = torch.zeros((), device=accelerator.device)
         for step, batch in enumerate(objective.batches(round_)):
             loss = model(batch)
-            loss.backward()
-            total += loss.item()
+            total += loss.detach()
             done = (round_ + (step + 0.5) / objective.steps_per_round) / objective.n_rounds
-            _step(objective, optimiser, settings, min(done / _WARM_UP_SHARE, 1 - done))
+            rate = min(done / _WARM_UP_SHARE, 1 - done)
+            _step(loss, objective, accelerator, optimiser, settings, rate)
 
         validation_loss = _validate(objective)
         progress.next_round = round_ + 1
@@ -96,7 +98,8 @@ def fit(objective: Objective, settings: LoopSettings, checkpoint: Checkpoint | N
             _copy_weights(objective, best)
         if accelerator.is_main_process:
             pace = (time.monotonic() - started) / (round_ + 1 - first_round)
-            _report(objective, round_, total / objective.steps_per_round, validation_loss, pace)
+            mean_loss = total.item() / objective.steps_per_round
+            _report(objective, round_, mean_loss, validation_loss, pace)
             if checkpoint and time.monotonic() - saved_at >= settings.checkpoint_seconds:
                 checkpoint.save(
                     objective.name, _state(objective, optimiser, best), asdict(progress)
@@ -109,7 +112,8 @@ def fit(objective: Objective, settings: LoopSettings, checkpoint: Checkpoint | N
 
 @torch.no_grad()
 def _validate(objective: Objective) -> float | None:
-    return objective.eval().validation_loss()
+    """One process judges for all. If rounding made one stop alone, the rest would wait for ever."""
+    return from_main_process(objective.eval().validation_loss)
 
 
 def _copy_weights(objective: Objective, copies: dict[str, Tensor]) -> None:
@@ -130,17 +134,29 @@ def _optimiser(objective: Objective, settings: LoopSettings) -> torch.optim.Opti
 
 
 def _step(
-    objective: Objective, optimiser: torch.optim.Optimizer, settings: LoopSettings, scale: float
+    loss: Tensor,
+    objective: Objective,
+    accelerator: Accelerator,
+    optimiser: torch.optim.Optimizer,
+    settings: LoopSettings,
+    rate: float,
 ) -> None:
-    for name, module in objective.named_modules():
-        if isinstance(module, SparseTable) and ".wide." in name:
-            module.step(settings.wide_rate * scale, _WIDE_DAMPING)
-        elif isinstance(module, SparseTable):
-            module.step(settings.embedding_rate * scale, _EMBEDDING_DAMPING)
-    for group in optimiser.param_groups:
-        group["lr"] = group["peak"] * scale
+    """Back-propagate, and update the weights at `rate` times their peak learning rates."""
+    # The processes' gradients are averaged, where their losses are parts of one sum.
+    accelerator.backward(loss * accelerator.num_processes)
+    accelerator.unscale_gradients()
     # Losses are sums, so this nearly always binds, and every batch has an equal say.
     nn.utils.clip_grad_norm_(objective.parameters(), 1.0, foreach=True)
+    # Sparse tables are outside the optimiser, so their gradients are still scaled.
+    loss_scale = accelerator.scaler.get_scale() if accelerator.scaler else 1
+    loss_scale *= accelerator.num_processes
+    for name, module in objective.named_modules():
+        if isinstance(module, SparseTable) and ".wide." in name:
+            module.step(settings.wide_rate * rate, _WIDE_DAMPING, loss_scale)
+        elif isinstance(module, SparseTable):
+            module.step(settings.embedding_rate * rate, _EMBEDDING_DAMPING, loss_scale)
+    for group in optimiser.param_groups:
+        group["lr"] = group["peak"] * rate
     optimiser.step()
     optimiser.zero_grad()
 
@@ -190,8 +206,9 @@ def start_accelerator() -> Accelerator:
     precision = os.environ.get("ACCELERATE_MIXED_PRECISION", "bf16" if is_native else "no")
     # A batch can lack a task, and sparse tables keep themselves in step.
     parallel = DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
+    handlers = [parallel, GradScalerKwargs(init_scale=_FIRST_LOSS_SCALE)]
     return Accelerator(
-        mixed_precision=precision, cpu=not torch.cuda.is_available(), kwargs_handlers=[parallel]
+        mixed_precision=precision, cpu=not torch.cuda.is_available(), kwargs_handlers=handlers
     )
 
 
@@ -203,6 +220,12 @@ def own_share[Item](items: Sequence[Item]) -> Sequence[Item]:
     """This process's part of a batch. It may be empty."""
     process = this_process()
     return items[process.process_index :: process.num_processes]
+
+
+def from_main_process[Value](find: Callable[[], Value]) -> Value:
+    """What the main process finds. The others wait for it, and do not look."""
+    found: list[Value] = broadcast_object_list([find() if this_process().is_main_process else None])
+    return found[0]
 
 
 def from_all_processes(rows: Tensor) -> Tensor:

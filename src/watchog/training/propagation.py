@@ -15,7 +15,7 @@ from watchog.model.features.bags import Bags
 from watchog.model.layout import in_batches
 from watchog.model.task import Task
 from watchog.table import Table
-from watchog.training.loop import this_process
+from watchog.training.loop import from_main_process, this_process
 from watchog.training.networks.network import Batch
 from watchog.training.semi_supervised import Parts, PseudoLabelled, SemiSupervised
 from watchog.training.supervised import Supervised
@@ -48,7 +48,8 @@ class LabelPropagation(SemiSupervised):
 
         parts = self.first_views(self.n_rounds * self.steps_per_round, 0)
         n_examples = sum(len(t.types) + len(t.relations) for part in parts for t in part)
-        n = min(n_examples // _MOST_IN_A_GRAPH + 1, len(parts))
+        # Each process has graphs of its own tables, and all must have equally many.
+        n = from_main_process(lambda: min(n_examples // _MOST_IN_A_GRAPH + 1, len(parts)))
         self._fixed = [each for i in range(n) for each in self._propagated(parts[i::n], batches)]
 
     def pseudo_labelled(self, round_: int) -> list[PseudoLabelled]:

@@ -18,6 +18,7 @@ from itertools import permutations
 from random import Random
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -25,7 +26,7 @@ from torch.nn import functional
 from watchog.model.arrays import Floats
 from watchog.table import OTHER, Relation, Table
 from watchog.training.augment import compose, some_neighbours
-from watchog.training.loop import Objective, own_share
+from watchog.training.loop import Objective, from_all_processes, own_share
 from watchog.training.networks.network import Batch
 from watchog.training.settings import TrainSettings
 from watchog.training.supervised import Supervised
@@ -118,14 +119,16 @@ class SemiSupervised(Objective):
     ) -> list[PseudoLabelled]:
         """Lines 5 and 6: thresholds from all the predictions, which go back to their parts."""
         labelled = [PseudoLabelled(tables, {}) for tables in parts]
-        for name, each in predicted.items():
-            multi_label = self.supervised.network.tasks[name].multi_label
+        for name, task in self.supervised.network.tasks.items():
+            # A process with no examples of a task must still take part in the exchange.
+            each = predicted.get(name, np.zeros((0, len(task.labels))))
             confidences = torch.tensor(each, dtype=torch.float32)
-            thresholds = class_thresholds(confidences, multi_label, self.settings)
+            everyones = from_all_processes(confidences)
+            thresholds = class_thresholds(everyones, task.multi_label, self.settings)
             sizes = [len(x.examples[name].targets) if name in x.examples else 0 for x in batches]
             for part, own in zip(labelled, torch.split(confidences, sizes), strict=True):
                 if len(own):
-                    part.labels[name] = PseudoLabels(own, thresholds, multi_label)
+                    part.labels[name] = PseudoLabels(own, thresholds, task.multi_label)
         return labelled
 
     def forward(self, batch: MixedBatch) -> Tensor:

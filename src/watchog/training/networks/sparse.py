@@ -54,20 +54,29 @@ class SparseTable(nn.Module):
         return pooled
 
     @torch.no_grad()
-    def step(self, rate: float, damping: float) -> None:
-        """`damping` keeps rows that have seen little gradient from taking full steps."""
+    def step(self, rate: float, damping: float, loss_scale: float = 1) -> None:
+        """`damping` keeps rows that have seen little gradient from taking full steps.
+
+        `loss_scale` is what the loss was multiplied by. A step that overflowed is skipped.
+        """
         used = [(lookup, pooled.grad) for lookup, pooled in self._used if pooled.grad is not None]
         self._used.clear()
-        # Every process applies every process's update, which keeps their tables equal.
-        if not (used := gather_object(used)):
+        if torch.distributed.is_initialized():
+            # Every process applies every process's update, which keeps their tables equal.
+            # A pickled tensor remembers its device, which would be another process's GPU.
+            used = gather_object([(lookup, gradient.cpu()) for lookup, gradient in used])
+        if not used:
             return
         lookups, gradients = zip(*used, strict=True)
         lookup = lookups[0] if len(used) == 1 else Lookup(Bags.joined([x.bags for x in lookups]))
         ids, transposed = lookup.by_row
         rows = torch.as_tensor(ids[ids < self.n_trained_rows], device=self.weight.device)
-        gradient = _pool(transposed, torch.cat([each.to(self.weight) for each in gradients]))
-        gradient = gradient[: len(rows)]
-        self.squared_gradients[rows] += torch.linalg.vector_norm(gradient, dim=1).square()
+        pooled_gradient = torch.cat([each.to(self.weight) for each in gradients]).div_(loss_scale)
+        gradient = _pool(transposed, pooled_gradient)[: len(rows)]
+        squares = torch.linalg.vector_norm(gradient, dim=1).square()
+        if not squares.isfinite().all():
+            return
+        self.squared_gradients[rows] += squares
         step_size = rate * (self.squared_gradients[rows] + damping).rsqrt()
         self.weight.index_add_(0, rows, gradient.mul_(-step_size[:, None]))
 

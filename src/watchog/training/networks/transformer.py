@@ -3,15 +3,16 @@
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import onnx
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 
 from watchog.errors import WatchogError
+from watchog.model.arrays import Ints
 from watchog.model.encoders.transformer import Sequenced, Serialiser
 from watchog.model.folder import ModelFolder
 from watchog.model.layout import Layout
@@ -21,6 +22,8 @@ from watchog.training.networks.onnx import to_onnx, without_advice
 
 _MOST_PADDING = 24
 """Padding costs as much as text, so sequences run in groups that are this close in length."""
+_MOST_PADDING_ON_A_GPU = 128
+"""There, a further group costs more than its padding does."""
 
 
 class TransformerEncoder(Encoder):
@@ -42,7 +45,7 @@ class TransformerEncoder(Encoder):
         from transformers import AutoConfig, AutoModel
 
         config = AutoConfig.for_model(**folder.encoder["architecture"])
-        model = AutoModel.from_config(config)  # type: ignore[no-untyped-call]
+        model = AutoModel.from_config(config, dtype=torch.float32)  # type: ignore[no-untyped-call]
         definition = folder.files["tokenizer.json"].decode()
         return cls(model, Serialiser(definition, **folder.encoder["serialisation"]))
 
@@ -52,19 +55,20 @@ class TransformerEncoder(Encoder):
     def forward(self, inputs: Inputs) -> Tensor:
         windows: list[Sequenced] = inputs.arrays["windows"]
         device = self.model.device
-        lengths = [len(window.ids) for window in windows]
+        most_padding = _MOST_PADDING if device.type == "cpu" else _MOST_PADDING_ON_A_GPU
+        groups = _groups_of_like_length([len(window.ids) for window in windows], most_padding)
+        padded = [_Padded.of([windows[index] for index in group]) for group in groups]
         # One lookup for all groups, as each lookup has a gradient the size of the vocabulary.
-        ids = torch.as_tensor(np.concatenate([window.ids for window in windows]), device=device)
-        embedded = self.model.get_input_embeddings()(ids).split(lengths)
-        vectors = {}
-        for group in _groups_of_like_length(lengths):
-            padded = pad_sequence([embedded[index] for index in group], batch_first=True)
-            mask = np.arange(padded.shape[1]) < np.array(lengths)[group, None]
-            output = self.model(inputs_embeds=padded, attention_mask=ids.new_tensor(mask))
-            for index, states in zip(group, output.last_hidden_state, strict=True):
-                pooling = torch.as_tensor(windows[index].pooling, device=device)
-                vectors[index] = pooling @ states[: pooling.shape[1]]
-        return torch.cat([vectors[index] for index in range(len(windows))])
+        ids = torch.as_tensor(np.concatenate([each.ids.ravel() for each in padded]), device=device)
+        embedded = self.model.get_input_embeddings()(ids).split([each.ids.size for each in padded])
+        vectors = []
+        for each, tokens in zip(padded, embedded, strict=True):
+            mask, pooling, rows = (torch.as_tensor(array, device=device) for array in each[1:])
+            output = self.model(inputs_embeds=tokens.unflatten(0, mask.shape), attention_mask=mask)
+            vectors.append((pooling @ output.last_hidden_state).flatten(0, 1)[rows])
+        order = np.concatenate(groups)
+        owners = order.repeat([len(windows[index].pooling) for index in order])
+        return torch.cat(vectors)[torch.as_tensor(owners.argsort(kind="stable"), device=device)]
 
     def export(self) -> Exported:
         serialise = self.serialise
@@ -83,10 +87,32 @@ class TransformerEncoder(Encoder):
         )
 
 
-def _groups_of_like_length(lengths: Sequence[int]) -> list[list[int]]:
+class _Padded(NamedTuple):
+    """Windows as one batch."""
+
+    ids: Ints
+    mask: Ints
+    pooling: NDArray[np.float32]
+    rows: Ints
+    """Which rows of `pooling`, counted through all its windows, are not padding."""
+
+    @classmethod
+    def of(cls, windows: Sequence[Sequenced]) -> Self:
+        n_rows, lengths = np.array([window.pooling.shape for window in windows]).T
+        mask = np.arange(lengths.max()) < lengths[:, None]
+        ids = np.zeros(mask.shape, np.int64)
+        ids[mask] = np.concatenate([window.ids for window in windows])
+        is_row = np.arange(n_rows.max()) < n_rows[:, None]
+        pooling = np.zeros((*is_row.shape, lengths.max()), np.float32)
+        for own, window in zip(pooling, windows, strict=True):
+            own[: len(window.pooling), : len(window.ids)] = window.pooling
+        return cls(ids, mask.astype(np.int64), pooling, np.flatnonzero(is_row))
+
+
+def _groups_of_like_length(lengths: Sequence[int], most_padding: int) -> list[list[int]]:
     groups: list[list[int]] = []
     for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
-        if groups and lengths[groups[-1][0]] - lengths[index] <= _MOST_PADDING:
+        if groups and lengths[groups[-1][0]] - lengths[index] <= most_padding:
             groups[-1].append(index)
         else:
             groups.append([index])
@@ -122,7 +148,8 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
         config = AutoConfig.from_pretrained(name)
         # With dropout on its weights, attention cannot use the CPU's fused kernel.
         config.attention_probs_dropout_prob = 0.0
-        model = AutoModel.from_pretrained(name, config=config)
+        # A checkpoint would load as it is stored, and 16 bits are too few to hold small updates.
+        model = AutoModel.from_pretrained(name, config=config, dtype=torch.float32)
         return AutoTokenizer.from_pretrained(name), model.eval()
     except (OSError, ValueError) as error:
         raise WatchogError(
