@@ -9,10 +9,11 @@ from cyclopts import App, Parameter
 from matplotlib.figure import Figure
 
 from benchmarks.paper.lab import FULL, WORDS_ONLY, Lab, Method, Pretraining
+from benchmarks.paper.ladder import Ladder, climb, report
 from benchmarks.paper.report import compare, publish
 from benchmarks.results import f1_text, markdown
 
-app = App(help="Each writes a table and a plot under WORK/paper, and goes on after a kill.")
+app = App(help="Each writes its table and any plot under WORK/paper, and goes on after a kill.")
 Options = Annotated[Lab, Parameter(name="*")]
 
 PLAIN = Method("Plain fine-tuning")
@@ -21,7 +22,7 @@ WHOLE = Method("Pre-trained, with unlabelled tables", FULL, "own")
 SMALL = Pretraining("small")
 FIXED = {"unlabelled_method": "fixed"}
 UNPROPAGATED = {"unlabelled_neighbours": 0, "unlabelled_weight": 0.3}
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+WHOLE_LADDER = Ladder()
 
 
 @app.command
@@ -107,38 +108,9 @@ def corpus(*, lab: Options, dataset: str = "viznet", labels: str = "2%") -> None
 
 
 @app.command
-def transformers(
-    *,
-    lab: Options,
-    dataset: str = "viznet",
-    labels: str = "10%",
-    encoder: str = MINILM,
-    presets: tuple[str, ...] = ("doduo", "starmie", "watchog"),
-    pretraining_tables: int = 4000,
-    pretraining_epochs: int = 1,
-    epochs: int = 30,
-    unlabelled_ratio: int = 7,
-    pooling: str | None = None,
-) -> None:
-    """Table 5 with the paper's own encoder and settings."""
-    short = encoder.rpartition("/")[2] + (f"-{pooling}" if pooling else "")
-    model = {"encoder": encoder} | ({"pooling": pooling} if pooling else {})
-
-    def method(preset: str) -> Method:
-        settings = model | {"epochs": epochs}
-        if preset == "doduo":
-            return Method(preset, None, None, preset, settings)
-        pretraining = Pretraining(
-            f"{short}-{preset}-{pretraining_tables}-{pretraining_epochs}",
-            n_tables=pretraining_tables,
-            settings=model | {"preset": preset, "epochs": pretraining_epochs},
-        )
-        if preset == "starmie":
-            return Method(preset, pretraining, None, preset, settings)
-        settings["unlabelled_ratio"] = unlabelled_ratio
-        return Method(preset, pretraining, "own", preset, settings)
-
-    compare(lab, f"{short}-{dataset}", list(map(method, presets)), [(dataset, labels)])
+def ladder(*, lab: Options, steps: Annotated[Ladder, Parameter(name="*")] = WHOLE_LADDER) -> None:
+    """Tables 5 and 7 with a transformer: from Doduo to Watchog, one part at a time."""
+    publish(lab, f"ladder-{steps.dataset}", report(climb(lab, steps)))
 
 
 @app.command

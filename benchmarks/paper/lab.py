@@ -114,7 +114,5 @@ class Lab:
             **method.settings,
         )
         seconds = time.process_time() - started
-        # A transformer is kept for `benchmarks.exported_transformer`.
-        if "encoder" not in method.settings:
-            shutil.rmtree(out)
+        shutil.rmtree(out)
         return asdict(watchog.evaluate(splits.test, model)[task]) | {"processor_seconds": seconds}

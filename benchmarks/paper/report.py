@@ -31,7 +31,8 @@ def compare(
     publish(lab, name, markdown(["Micro / macro F1", *titles], rows), figure)
 
 
-def publish(lab: Lab, name: str, table: str, figure: Figure) -> None:
+def publish(lab: Lab, name: str, table: str, figure: Figure | None = None) -> None:
     (lab.work / "paper" / f"{name}.md").write_text(table, "utf-8")
-    figure.savefig(lab.work / "paper" / f"{name}.png", dpi=120)
+    if figure:
+        figure.savefig(lab.work / "paper" / f"{name}.png", dpi=120)
     print(table)

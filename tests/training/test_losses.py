@@ -16,7 +16,7 @@ from watchog.training.semi_supervised import (
     unlabelled_loss,
 )
 from watchog.training.settings import TrainSettings
-from watchog.training.supervised import multi_label_loss, partial_label_loss
+from watchog.training.supervised import binary_loss, partial_label_loss, ranking_loss
 
 
 def positives(groups):
@@ -70,8 +70,13 @@ def test_partial_labels_sum_the_probabilities_that_fit():
 
 
 def test_multi_label_loss_ranks_around_other():
-    loss = multi_label_loss(torch.tensor([[3.0, 2, 0, 1]]), torch.tensor([[1.0, 1, 0, 0]]))
+    loss = ranking_loss(torch.tensor([[3.0, 2, 0, 1]]), torch.tensor([[1.0, 1, 0, 0]]))
     assert loss.item() == pytest.approx(log(1 + exp(-2) + exp(-1)) + log(1 + exp(-1)))
+
+
+def test_binary_loss_sums_each_labels_cross_entropy():
+    loss = binary_loss(torch.tensor([[3.0, 2, 0, 1]]), torch.tensor([[1.0, 0, 0, 0]]))
+    assert loss.item() == pytest.approx(log(1 + exp(-2)) + log(1 + exp(1)) + log(1 + exp(-1)))
 
 
 def test_equation_4():

@@ -125,6 +125,16 @@ def test_an_interrupted_run_resumes_to_the_same_model(tmp_path, make_orders, cap
     assert ModelFolder.read(tmp_path / "a") == ModelFolder.read(tmp_path / "b")
 
 
+def test_training_warns_when_validation_shows_a_collapse(tmp_path, make_orders, caplog):
+    tables = [replace(table, relations=[]) for table in make_orders(16)]
+    settings = QUICK | {"epochs": 1, "keep_order": False, "headers": False}
+    watchog.train(tables[:8], tmp_path / "a", valid=tables[8:], **settings)
+    assert "collapsed" not in caplog.text
+    alike = [replace(table, columns=[table.columns[0]] * len(table.columns)) for table in tables]
+    watchog.train(alike[:8], tmp_path / "b", valid=alike[8:], **settings)
+    assert "collapsed: on validation, it gives one answer where the types differ" in caplog.text
+
+
 def test_holding_out_leaves_every_label_to_train_on(make_orders):
     tables = make_orders(20)
     tables[3] = replace(tables[3], types={0: ["rare"]})

@@ -2,7 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from tokenizers import Tokenizer
+from transformers import AutoModel, AutoTokenizer
 
 import watchog
 from watchog.table import Table
@@ -32,11 +34,30 @@ def test_every_column_of_a_wide_table_is_in_a_window(serialise):
     assert sum(list(window.ids).count(serialise.marker) for window in windows) == 100
 
 
+def test_padding_and_grouping_change_no_vector(tiny_bert):
+    encoder = TransformerEncoder.pretrained(tiny_bert, "mean")
+    shapes = [(1, 3), (20, 2), (2, 60), (0, 0), (3, 1), (2, 65)]
+    tables = [Table("t", [[f"{i}"] * height for i in range(width)]) for width, height in shapes]
+    alone = [
+        torch.tensor(window.pooling) @ encoder.model(torch.tensor(window.ids[None]))[0][0]
+        for window in encoder.serialise(tables)
+    ]
+    assert torch.allclose(encoder(encoder.prepare(tables)), torch.cat(alone), atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_a_checkpoint_stored_in_16_bits_trains_in_32(tmp_path, tiny_bert, make_orders, dtype):
+    AutoModel.from_pretrained(tiny_bert, dtype=dtype).save_pretrained(tmp_path)
+    AutoTokenizer.from_pretrained(tiny_bert).save_pretrained(tmp_path)
+    half, full = (TransformerEncoder.pretrained(str(x), "mean") for x in (tmp_path, tiny_bert))
+    assert {parameter.dtype for parameter in half.parameters()} == {torch.float32}
+    inputs = full.prepare(make_orders(2))
+    assert torch.allclose(half(inputs), full(inputs), atol=0.05)
+
+
 def test_pretrain_then_train_then_annotate(tmp_path, tiny_bert, make_orders):
     tables = [replace(table, relations=[]) for table in make_orders(24)]
-    watchog.pretrain(
-        tables, tmp_path / "e", preset="watchog", encoder=tiny_bert, epochs=1, pooling="mean"
-    )
+    watchog.pretrain(tables, tmp_path / "e", preset="watchog", encoder=tiny_bert, epochs=1)
     settings = {"preset": "watchog", "epochs": 4, "unlabelled_ratio": 1}
     settings |= {"learning_rate": 0.005, "transformer_rate": 0.005}
     model = watchog.train(

@@ -48,6 +48,7 @@ class Objective(nn.Module, ABC):
         """The batch's loss, summed over its examples."""
 
     def validation_loss(self) -> float | None:
+        """The round with the least is kept. None if there is nothing to validate on."""
         return None
 
 

@@ -11,7 +11,9 @@ from watchog.training.settings import LoopSettings, PretrainSettings, TrainSetti
 ACCURATE = "accurate"
 """The one preset that is not a baseline, and so starts from the built-in encoder."""
 
-_BERT = {"encoder": "google-bert/bert-base-uncased", "pooling": "marker", "batch_size": 32}
+# The paper reads a column at its marker. In a sentence encoder such as MiniLM, a table's markers
+# start out equal and never learn which column is theirs, so the presets read all its tokens.
+_BERT = {"encoder": "google-bert/bert-base-uncased", "pooling": "mean", "batch_size": 32}
 _PAPER_PRETRAINING = _BERT | {
     "epochs": 10,
     "temperature": 0.05,
@@ -28,7 +30,17 @@ _PLAIN_TRAINING = {
     "negatives": False,
     "second_look": False,
 }
-_PAPER_TRAINING = _BERT | _PLAIN_TRAINING | {"epochs": 30, "batch_size": 16, "dropout": 0.1}
+_PAPER_TRAINING = {
+    **_BERT,
+    **_PLAIN_TRAINING,
+    "epochs": 30,
+    "patience": 30,
+    "best_epoch": "f1",
+    "batch_size": 16,
+    "learning_rate": 1e-3,
+    "dropout": 0.1,
+    "multi_label_loss": "binary",
+}
 
 PRESETS: dict[type[LoopSettings], dict[str, Mapping[str, Any]]] = {
     PretrainSettings: {
@@ -48,6 +60,8 @@ PRESETS: dict[type[LoopSettings], dict[str, Mapping[str, Any]]] = {
             "unlabelled_threshold": 0.95,
             "unlabelled_neighbours": 0,
             "unlabelled_augmentations": ("shuffle_row",),
+            "augment_first_view": True,
+            "supervised_epochs": 0,
         },
         "doduo": _PAPER_TRAINING,
         "starmie": _PAPER_TRAINING,

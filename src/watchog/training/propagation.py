@@ -46,7 +46,7 @@ class LabelPropagation(SemiSupervised):
         known = known if self.settings.headers else [table.without_headers() for table in known]
         batches = [supervised.network.prepare(tables) for tables in in_batches(known)]
 
-        parts = self.first_views(self.n_rounds * self.steps_per_round, 0)
+        parts = self.sample(self.n_rounds * self.steps_per_round, 0)
         n_examples = sum(len(t.types) + len(t.relations) for part in parts for t in part)
         # Each process has graphs of its own tables, and all must have equally many.
         n = from_main_process(lambda: min(n_examples // _MOST_IN_A_GRAPH + 1, len(parts)))
@@ -57,7 +57,7 @@ class LabelPropagation(SemiSupervised):
 
     def _propagated(self, parts: Parts, known: list[Batch]) -> list[PseudoLabelled]:
         network, improved = self.supervised.network, {}
-        batches = [network.prepare(tables) for tables in parts]
+        batches = self.first_views(parts, 0)
         predicted, vectors = self.predict(batches + known)
         points = positions(vectors, [batch.wide.bags for batch in batches + known if batch.wide])
         for name, confidences in predicted.items():

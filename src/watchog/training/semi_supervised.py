@@ -32,8 +32,6 @@ from watchog.training.settings import TrainSettings
 from watchog.training.supervised import Supervised
 from watchog.training.validation import answers_of, calibrated_tasks
 
-_MOST_SUPERVISED_ROUNDS = 4
-"""The epochs that come before pseudo-labels, which would be noise at first."""
 _MOST_PAIRS = 12
 
 type Parts = Sequence[Sequence[Table]]
@@ -71,7 +69,7 @@ class SemiSupervised(Objective):
         self.settings = supervised.settings
         self.name, self.n_rounds = supervised.name, supervised.n_rounds
         self.steps_per_round = supervised.steps_per_round
-        self.first_full_round = min(self.n_rounds // 3, _MOST_SUPERVISED_ROUNDS)
+        self.first_full_round = min(self.n_rounds // 3, self.settings.supervised_epochs)
         self._augment = compose(self.settings.unlabelled_augmentations)
 
     def batches(self, round_: int) -> Iterator[MixedBatch]:
@@ -88,17 +86,24 @@ class SemiSupervised(Objective):
 
     def pseudo_labelled(self, round_: int) -> list[PseudoLabelled]:
         """Lines 3 to 6. All are labelled before any is learnt from, or the model chases itself."""
-        parts = self.first_views(self.steps_per_round, round_)
-        batches = [self.supervised.network.prepare(tables) for tables in parts]
+        parts = self.sample(self.steps_per_round, round_)
+        batches = self.first_views(parts, round_)
         return self.with_thresholds(parts, batches, self.predict(batches)[0])
 
-    def first_views(self, n_steps: int, round_: int) -> Parts:
+    def sample(self, n_steps: int, round_: int) -> Parts:
         """Line 3: μ unlabelled tables for each labelled one, or fewer where they run out."""
         rng = Random(f"{self.settings.seed} {round_} first")
         size = self.settings.unlabelled_ratio * self.settings.batch_size
         sample = rng.sample(self.unlabelled, min(n_steps * size, len(self.unlabelled)))
         marked, n_parts = [self._marked(t, rng) for t in sample], math.ceil(len(sample) / size)
         return [own_share(marked[part::n_parts]) or [Table("", [])] for part in range(n_parts)]
+
+    def first_views(self, parts: Parts, round_: int) -> list[Batch]:
+        """The views that get the pseudo-labels."""
+        if self.settings.augment_first_view:
+            rng = Random(f"{self.settings.seed} {round_} first view")
+            parts = [[self._augment(table, rng) for table in tables] for tables in parts]
+        return [self.supervised.network.prepare(tables) for tables in parts]
 
     @torch.no_grad()
     def predict(self, batches: Sequence[Batch]) -> tuple[dict[str, Floats], Floats]:

@@ -18,7 +18,7 @@ class LoopSettings:
     weight_decay: float = 0.01
     dropout: float = 0.0
     patience: int = 4
-    """Training stops after this many epochs without a better validation loss."""
+    """Training stops after this many epochs without a better score on validation."""
     checkpoint_seconds: float = 30
     context_layers: int = 2
     """Attention layers across columns, in a new fast encoder."""
@@ -75,8 +75,12 @@ class TrainSettings(LoopSettings):
     second_look: bool = True
     """Whether each answer is rescored beside the rest of its table. Not for multi-label tasks."""
     validation_share: float = 0.12
+    best_epoch: Literal["loss", "f1"] = "loss"
+    """Which is kept: that with the least validation loss, or the best micro and macro F1."""
     multi_label: bool | None = None
     """By default a task is multi-label if an example has several labels."""
+    multi_label_loss: Literal["ranking", "binary"] = "ranking"
+    """Rank the true labels above the rest, or sum a binary cross-entropy for each label."""
     keep_case: bool = True
     keep_order: bool | None = None
     """By default column order counts unless there are relations, which must not depend on it."""
@@ -99,6 +103,10 @@ class TrainSettings(LoopSettings):
     unlabelled_neighbours: int = 8
     """How many of the examples most like it a pseudo-label draws on; 0 for Algorithm 2 as it is."""
     unlabelled_augmentations: tuple[str, ...] = ("sample_row", "drop_token")
+    augment_first_view: bool = False
+    """Whether the view that gets the pseudo-labels is augmented, as the one that learns them is."""
+    supervised_epochs: int = 4
+    """How many come before Algorithm 2's pseudo-labels, but never more than a third of all."""
 
 
 # The same settings as optional keywords, for editors and type checkers.
@@ -150,7 +158,9 @@ class TrainKeywords(LoopKeywords, total=False):
     header_weight: float
     second_look: bool
     validation_share: float
+    best_epoch: Literal["loss", "f1"]
     multi_label: bool | None
+    multi_label_loss: Literal["ranking", "binary"]
     keep_case: bool
     keep_order: bool | None
     wide_tasks: tuple[str, ...]
@@ -164,3 +174,5 @@ class TrainKeywords(LoopKeywords, total=False):
     unlabelled_threshold: float
     unlabelled_neighbours: int
     unlabelled_augmentations: tuple[str, ...]
+    augment_first_view: bool
+    supervised_epochs: int

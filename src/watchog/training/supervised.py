@@ -10,11 +10,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from watchog.table import Table
+from watchog.training.evaluation import score
 from watchog.training.loop import Objective, own_share
 from watchog.training.networks.network import Batch, Network
 from watchog.training.settings import TrainSettings
 from watchog.training.split import label_counts
-from watchog.training.validation import Validation, answers_of, calibrated
+from watchog.training.validation import Validation, answers_of, calibrated, outcomes_of
 from watchog.training.views import View, training_views
 
 # An epoch goes over a small data set as often as it takes to make this many steps of this size.
@@ -68,7 +69,9 @@ class Supervised(Objective):
         total = next(self.network.heads.parameters()).sum() * 0
         for name, examples in batch.examples.items():
             targets = torch.as_tensor(examples.targets, device=logits[name][0].device)
-            loss = multi_label_loss if self.network.tasks[name].multi_label else partial_label_loss
+            loss = partial_label_loss
+            if self.network.tasks[name].multi_label:
+                loss = ranking_loss if self.settings.multi_label_loss == "ranking" else binary_loss
             adjustment = self.settings.balance * self.log_priors[name].to(targets)
             for member in logits[name]:
                 total = total + loss(member + adjustment, targets).sum()
@@ -81,8 +84,13 @@ class Supervised(Objective):
         return total
 
     def validation_loss(self) -> float | None:
-        answers = answers_of([self.validation])
-        losses = [calibrated(self.network.tasks[name], each)[1] for name, each in answers.items()]
+        losses = []
+        for name, answers in answers_of([self.validation]).items():
+            task, loss = calibrated(self.network.tasks[name], answers)
+            if self.settings.best_epoch == "f1":
+                scores = score(outcomes_of(task, answers), task.multi_label)
+                loss = 1 - (scores.micro_f1 + scores.macro_f1) / 2
+            losses.append(loss)
         return sum(losses) if losses else None
 
     def _prepare(self, views: Sequence[View]) -> Batch:
@@ -108,7 +116,14 @@ def partial_label_loss(logits: Tensor, targets: Tensor) -> Tensor:
     return -(logits.log_softmax(dim=1) + targets.log()).logsumexp(dim=1)
 
 
-def multi_label_loss(logits: Tensor, targets: Tensor) -> Tensor:
+def binary_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """Section 5.2.1: the binary cross-entropies of each label against `other`, for each example."""
+    margins = logits[:, :-1] - logits[:, -1:]
+    each = functional.binary_cross_entropy_with_logits(margins, targets[:, :-1], reduction="none")
+    return each.sum(dim=1)
+
+
+def ranking_loss(logits: Tensor, targets: Tensor) -> Tensor:
     """Rank every true label above `other`, and `other` above the rest, for each example.
 
     Unlike a sum of binary cross-entropies, many absent labels do not outweigh a few true ones.

@@ -1,5 +1,6 @@
 """`watchog train`: from labelled tables to a calibrated model."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -17,7 +18,9 @@ from watchog.table import Table
 from watchog.training.checkpoint import Checkpoint
 from watchog.training.ensemble import Member, RidgeMember, new_members
 from watchog.training.loop import fit
+from watchog.training.networks import Encoder
 from watchog.training.networks.storage import export
+from watchog.training.networks.transformer import TransformerEncoder
 from watchog.training.presets import ACCURATE, choose_settings
 from watchog.training.propagation import LabelPropagation
 from watchog.training.rescoring import with_rescoring
@@ -32,8 +35,11 @@ from watchog.training.validation import (
     answers_of,
     calibrated,
     calibrated_tasks,
+    has_collapsed,
 )
 from watchog.training.views import header_only_views, validation_views
+
+logger = logging.getLogger(__name__)
 
 
 def train(
@@ -108,6 +114,8 @@ def fine_tune(
 
     tasks = calibrated_tasks(networks, answers)
     for name, each in answers.items():
+        if has_collapsed(tasks[name], each):
+            _warn_of_collapse(name, networks[0].encoder)
         if settings.second_look and not tasks[name].multi_label:
             tasks[name] = with_rescoring(name, tasks[name], each, data.training)
     if settings.emptied_share and settings.headers and not ridge and "types" in tasks:
@@ -153,6 +161,16 @@ def _finish(member: Member, tables: Sequence[Table], checkpoint: Checkpoint) -> 
     )
     objective = Supervised(f"{member.prefix}finishing", member.network, tables, [], gentle)
     fit(objective, gentle, checkpoint)
+
+
+def _warn_of_collapse(task: str, encoder: Encoder) -> None:
+    advice = "Check the labels, or train for more epochs."
+    if isinstance(encoder, TransformerEncoder) and encoder.serialise.pooling == "marker":
+        advice = "Its encoder reads a column at the marker: make it anew with pooling=mean."
+    logger.warning(
+        f"The model has collapsed: on validation, it gives one answer where the {task} differ. "
+        + advice
+    )
 
 
 def _accuracy(task: Task, answers: Sequence[Answers]) -> dict[str, float]:

@@ -3,18 +3,24 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
+from statistics import fmean
 from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 
 from watchog.model.arrays import Floats
-from watchog.model.layout import in_batches
+from watchog.model.layout import Layout, in_batches
 from watchog.model.rescoring import Groups
 from watchog.model.task import Task
-from watchog.table import Table
+from watchog.table import OTHER, Table
 from watchog.training.calibrate import calibrate, uncalibrated
+from watchog.training.evaluation import Outcome
 from watchog.training.networks.network import Batch, Network
+
+_FEWEST_PAIRS = 8
+_COLLAPSED_SHARE = 0.8
 
 
 class Answers(NamedTuple):
@@ -86,3 +92,46 @@ def calibrated_tasks(
         else uncalibrated(task, sum(1 + (name in network.wide) for network in networks))
         for name, task in networks[0].tasks.items()
     }
+
+
+def outcomes_of(task: Task, answers: Sequence[Answers]) -> list[Outcome]:
+    """What the calibrated task says of each labelled example, as `evaluation.score` takes it."""
+    names, threshold = np.array([*task.names, OTHER]), task.calibration.threshold
+    return [
+        Outcome(
+            names[target > 0].tolist(),
+            str(names[row.argmax()]),
+            float(row.max()),
+            names[:-1][row >= threshold].tolist(),
+        )
+        for each in answers
+        for row, target in zip(
+            task.final_confidences(each.logits, each.groups), each.targets, strict=True
+        )
+    ]
+
+
+def has_collapsed(task: Task, answers: Sequence[Answers]) -> bool:
+    """Whether neighbouring examples with different labels nearly always get the same answer.
+
+    They are neighbours in one table, or across tables where too few tables have several labels.
+    """
+    tables = [
+        (number, table)
+        for number, each in enumerate(answers)
+        for table in Layout.of(each.tables).table[each.groups.rows[0, each.groups.asked]]
+    ]
+    labelled = [
+        (table, outcome)
+        for table, outcome in zip(tables, outcomes_of(task, answers), strict=True)
+        if OTHER not in outcome.truth
+    ]
+    pairs = [
+        (table == next_table, first.best == second.best)
+        for (table, first), (next_table, second) in pairwise(labelled)
+        if set(first.truth).isdisjoint(second.truth)
+    ]
+    for are_alike in ([same for is_within, same in pairs if is_within], [x for _, x in pairs]):
+        if len(are_alike) >= _FEWEST_PAIRS:
+            return fmean(are_alike) >= _COLLAPSED_SHARE
+    return False
