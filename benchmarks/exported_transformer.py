@@ -18,7 +18,7 @@ from watchog.training.networks.storage import load_weights, restore_encoder
 
 
 def main(*, data: Path, model: Path) -> None:
-    """MODEL is a transformer trained on viznet, whose test tables are annotated."""
+    """MODEL is from `watchog train --preset doduo` on viznet, whose test tables are annotated."""
     tables, folder = load_splits(data / "viznet", "types").test, ModelFolder.read(model)
     annotator, task = watchog.Annotator(folder), folder.tasks["types"]
     network = Network(restore_encoder(folder, 0), folder.tasks).eval()

@@ -83,7 +83,7 @@ class Ladder:
     percents: Several[int] = (2, 10)
     epochs: int = 30
     pretraining_tables: int | None = None
-    pretraining_epochs: int = 2
+    pretraining_epochs: int = 1
     jobs: int = 1
 
     def pretraining(self, preset: str) -> Pretraining:

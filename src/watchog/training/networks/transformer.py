@@ -103,7 +103,7 @@ class _Padded(NamedTuple):
         ids = np.zeros(mask.shape, np.int64)
         ids[mask] = np.concatenate([window.ids for window in windows])
         is_row = np.arange(n_rows.max()) < n_rows[:, None]
-        pooling = np.zeros((*is_row.shape, lengths.max()), np.float32)
+        pooling = np.zeros((len(windows), int(n_rows.max()), int(lengths.max())), np.float32)
         for own, window in zip(pooling, windows, strict=True):
             own[: len(window.pooling), : len(window.ids)] = window.pooling
         return cls(ids, mask.astype(np.int64), pooling, np.flatnonzero(is_row))
