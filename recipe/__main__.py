@@ -46,8 +46,10 @@ SETTINGS = {
     "wide_rows": 81_920,
 }
 
-TYPE_THRESHOLD = 0.8
-"""The best on `opendata/valid`. The one that `train` finds is lowered by easy, generated tables."""
+TYPE_THRESHOLD = 0.5
+"""The best on company validation tables, where a wrong answer costs what two right ones earn."""
+HEADER_ONLY_THRESHOLD = 0.6
+"""A column with no values gets a type only where its header is plain."""
 
 
 def rebuild(*, data: Path, work: Path = Path("build"), out: Path = BUILT_IN) -> None:
@@ -68,8 +70,12 @@ def for_shipping(folder: ModelFolder) -> ModelFolder:
         name: replace(task, labels=[Label(x, **vocabulary[name][x]) for x in task.names])
         for name, task in folder.tasks.items()
     }
-    calibration = replace(tasks["types"].calibration, threshold=TYPE_THRESHOLD)
-    tasks["types"] = replace(tasks["types"], calibration=calibration)
+    types = tasks["types"]
+    tasks["types"] = replace(
+        types,
+        calibration=replace(types.calibration, threshold=TYPE_THRESHOLD),
+        header_only=replace(types.header_only, threshold=HEADER_ONLY_THRESHOLD),
+    )
     return replace(folder, tasks=tasks)
 
 

@@ -9,7 +9,8 @@ This is the model that ships with Watchog. `python -m recipe --data DIR` rebuild
 
 ## Training data
 
-The encoder is pre-trained on 80,422 Wikipedia tables and 2,235 open-data tables, without labels.
+The encoder is pre-trained, without labels, on Wikipedia tables, open-data tables and the company
+tables of the training sources.
 Its word vectors start from `sentence-transformers/all-MiniLM-L6-v2` (Apache-2.0).
 It is then trained on these sources' training splits, and never on GitTables.
 
@@ -21,11 +22,11 @@ of Freebase, DBpedia, YAGO and CoDEx | CC BY-SA; MIT |
 
 ## Limits
 
-- Its real tables are mostly in English, and mostly from Wikipedia and from public bodies in the
-  United States. Other languages, 27 types (such as `iban` and `vin`) and 6 relations (such as
-  `person-employer`) come from generated tables only, so the validation figures above flatter them.
-- It names what a column holds, and does not validate it. It looks at up to 32 values, so it is no
-  proof that a column is free of personal data.
+- Its real tables are mostly in English, with some German and Chinese. The company tables are
+  demo and test data, thin in government ids, cards and pay. Those types, and other languages, are
+  learnt largely from generated tables. So is the use of comments, which no source has.
+- The validation figures above chose its settings, and mix tables with and without headers.
+- It names what a column holds from up to 32 values, and does not validate it.
 - It judges a relation by what the two columns look like, and checks no facts row by row.
 """
 

@@ -22,6 +22,7 @@ from recipe.labels import (
     with_types,
 )
 from recipe.mapped import map_labels, narrowed, widen_opendata
+from recipe.vocabulary import descendants
 from watchog.headers import header_words
 from watchog.table import OTHER, Table
 
@@ -142,9 +143,13 @@ def _company(data: Path, split: Split, rng: random.Random) -> Iterator[Table]:
 
 
 def _accepting(table: Table) -> Table:
-    """Where the guide accepts several types, any of them will do."""
+    """Where the guide accepts several types, any will do but one that the label is a kind of."""
     labels = column_labels()[table.id.removeprefix("company:")]
-    return with_types(table, {i: [labels[i].type, *labels[i].accepted] for i in table.types})
+    fitting = {
+        i: [type_, *(x for x in labels[i].accepted if type_ not in descendants(x))]
+        for i, (type_,) in table.types.items()
+    }
+    return with_types(table, fitting)
 
 
 def _commented(table: Table, rng: random.Random) -> Table:
