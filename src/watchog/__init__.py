@@ -12,6 +12,8 @@ from watchog.errors import WatchogError, needs_extra
 if TYPE_CHECKING:
     from watchog.annotation import Annotation
     from watchog.api import annotate, types
+    from watchog.catalogue import read_catalogue
+    from watchog.catalogue.changes import diff
     from watchog.conversion import convert
     from watchog.io import ReadOptions, Source, read_tables, write_records
     from watchog.labels.rules import read_rules
@@ -35,9 +37,11 @@ __all__ = [
     "WatchogError",
     "annotate",
     "convert",
+    "diff",
     "embed",
     "evaluate",
     "pretrain",
+    "read_catalogue",
     "read_rules",
     "read_tables",
     "review",
@@ -66,10 +70,12 @@ _HOMES = {
     "Table": ("table", None),
     "annotate": ("api", None),
     "convert": ("conversion", None),
+    "diff": ("catalogue.changes", None),
     "embed": ("vectors", None),
     "evaluate": ("training.evaluation", None),
     "pretrain": ("training.pretrain", "train"),
     "read_rules": ("labels.rules", None),
+    "read_catalogue": ("catalogue", None),
     "read_tables": ("io", None),
     "review": ("review", "review"),
     "scan": ("scan", None),

@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 
+from watchog.engines import Engine
+
 PEOPLE = (
     "name,email,joined\n"
     "Maria Okafor,maria.okafor@example.org,2021-03-14\n"
@@ -121,3 +123,9 @@ class Lake:
 @pytest.fixture
 def lake(tmp_path):
     return Lake(tmp_path)
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Scans start no worker, which takes longer than a small scan does."""
+    monkeypatch.setattr(Engine, "map", lambda _, job, batches, **__: (job(x) for x in batches))

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from datetime import date
 
 import duckdb
 import frictionless
@@ -12,6 +13,8 @@ from playwright.sync_api import expect, sync_playwright
 from watchog import read_tables
 from watchog.labels import Answer, LabelStore, Snapshot
 from watchog.scan import scan
+
+pytestmark = pytest.mark.usefixtures("in_process")
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--"
 
@@ -110,6 +113,11 @@ def test_the_parquet_files_answer_sql(lake):
     assert query("position, type, personal, confidence", "columns", "WHERE by_person") == [
         (1, "email", True, 1.0)
     ]
+    assert query("privacy, categories, data_type, broader", "columns", "WHERE by_person") == [
+        ("yes", ["contact"], "text", [])
+    ]
+    for verdict, personal in query("privacy, personal", "columns", ""):
+        assert personal is {"yes": True, "no": False, "possible": None, "unread": None}[verdict]
     assert query("subject, object, relation", "relations", "WHERE by_person") == [(0, 2, "hired")]
 
 
@@ -121,6 +129,11 @@ def test_the_validators_accept_each_file_with_its_schemas(lake, monkeypatch):
         "bom.csv": "\ufeff" + lake.people.replace("\n", "\r\n"),
         "semicolons.csv": lake.people.replace(",", ";").replace("Maria", "Zoé").encode("cp1252"),
         "tabs.tsv": lake.people.replace(",", "\t"),
+        "typed.csv": "n,price,born,seen,at,paid\n"
+        "1,2.50,31.12.1990,2024-01-31 09:15:00,09:15,true\n"
+        "NA,,1.2.1985,2024-02-01 17:00:59,17:00,FALSE\n"
+        "3,1e3,n/a,NULL,23:59,True\n"
+        "-4,7,28.02.2001,2024-03-09 00:00:01,00:01,false\n",
         "titled.csv": "Members in 2022,,\n" + lake.people,
     }
     for name, content in files.items():
@@ -130,7 +143,7 @@ def test_the_validators_accept_each_file_with_its_schemas(lake, monkeypatch):
     scan("lake", lake.out, labels=labels, write_schemas=True)
 
     schemas = [json.loads(x.read_text()) for x in lake.out.glob("schemas/*.schema.json")]
-    assert len(schemas) == 7
+    assert len(schemas) == 8
     for schema in schemas:
         dialect = frictionless.Dialect(header_rows=[2 if "titled" in schema["title"] else 1])
         loaded = frictionless.Schema.from_descriptor(schema)
@@ -138,6 +151,9 @@ def test_the_validators_accept_each_file_with_its_schemas(lake, monkeypatch):
         assert report.valid, report.flatten(["message"])
     [people] = [schema for schema in schemas if schema["title"] == "lake/people.csv"]
     assert people["fields"][2]["rdfType"] == "https://schema.org/Date"
+    [typed] = [schema for schema in schemas if schema["title"] == "lake/typed.csv"]
+    kinds = "integer number date datetime time boolean"
+    assert [field["type"] for field in typed["fields"]] == kinds.split()
 
     documents = list(lake.out.glob("schemas/*.csv-metadata.json"))
     assert len(documents) == len(files)
@@ -145,3 +161,6 @@ def test_the_validators_accept_each_file_with_its_schemas(lake, monkeypatch):
         described = CSVW(str(document), validate=True)
         assert described.is_valid, (document, [str(x.message) for x in described.warnings])
         assert len(list(described.tables[0])) == 4
+        if document.name.startswith("typed"):
+            second = list(described.tables[0])[1]
+            assert (second["n"], second["born"].date()) == (None, date(1985, 2, 1))

@@ -10,8 +10,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from watchog.catalogue.entries import Coverage, Entry, Writer, types_of
-from watchog.model.task import Label
+from watchog.catalogue.entries import Catalogue, Entry, Writer, types_of
 from watchog.output import replacing
 
 _LONGEST_HEADER = 200
@@ -19,9 +18,7 @@ _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 @contextmanager
-def page_writer(
-    path: Path, types: dict[str, Label], coverage: Coverage, *, private: bool
-) -> Iterator[Writer]:
+def page_writer(path: Path, catalogue: Catalogue, *, private: bool) -> Iterator[Writer]:
     """The data is JSON Lines: the scan's facts, then a line a table, as page.js unpacks them."""
     style, script, frame = (
         (files(__package__) / f"page.{suffix}").read_text("utf-8")
@@ -31,7 +28,7 @@ def page_writer(
         style=style, script=script, style_hash=_hash(style), script_hash=_hash(script), data="\0"
     )
     before, after = page.split("\0")
-    about = {name: [label.description, label.personal] for name, label in types.items()}
+    about = {name: [label.description, label.personal] for name, label in catalogue.types.items()}
     with (
         replacing(path, overwrite=True, private=private) as draft,
         draft.open("w", encoding="utf-8", newline="") as file,
@@ -40,7 +37,7 @@ def page_writer(
         def write(entry: Entry) -> None:
             file.write(_line(_packed(entry)))
 
-        file.write(before + _line({"types": about, **coverage._asdict()}))
+        file.write(before + _line({"types": about, "failed": len(catalogue.failed)}))
         yield write
         file.write(after)
 

@@ -1,34 +1,36 @@
-"""The catalogue as three Parquet files, for SQL."""
+"""The catalogue as four Parquet files, for SQL."""
 
 import csv
 import glob
+import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from watchog.catalogue.entries import Entry, Writer, types_of
+from watchog.catalogue.entries import Entry, Join, Writer, is_personal, types_of
 from watchog.errors import WatchogError, first_line
-from watchog.model.task import Label
 from watchog.output import replacing
 
-_KEY = {"table_number": "BIGINT", "table_id": "VARCHAR"}
-_VERDICT = {"confidence": "DOUBLE", "by_person": "BOOLEAN"}
+_KEY = "table_number BIGINT, table_id VARCHAR"
+_ANSWER = "confidence DOUBLE, by_person BOOLEAN"
+_JOIN_END = (
+    "{0}_table_number BIGINT, {0}_table_id VARCHAR, {0}_position INTEGER, {0}_header VARCHAR"
+)
 PARQUET_FILES = {
-    "tables.parquet": _KEY | {"source": "VARCHAR", "n_rows": "BIGINT", "n_columns": "INTEGER"},
-    "columns.parquet": _KEY
-    | {"position": "INTEGER", "header": "VARCHAR", "type": "VARCHAR", "personal": "BOOLEAN"}
-    | _VERDICT,
-    "relations.parquet": _KEY
-    | {"subject": "INTEGER", "object": "INTEGER", "relation": "VARCHAR"}
-    | _VERDICT,
+    "tables.parquet": f"{_KEY}, source VARCHAR, n_rows BIGINT, n_columns INTEGER",
+    "columns.parquet": f"{_KEY}, position INTEGER, header VARCHAR, type VARCHAR, personal BOOLEAN, "
+    f"{_ANSWER}, broader VARCHAR[], data_type VARCHAR, format VARCHAR, privacy VARCHAR, "
+    "categories VARCHAR[]",
+    "relations.parquet": f"{_KEY}, subject INTEGER, object INTEGER, relation VARCHAR, {_ANSWER}",
+    "joins.parquet": f"join_number BIGINT, {_JOIN_END.format('from')}, {_JOIN_END.format('to')}, "
+    f"declared BOOLEAN, {_ANSWER}",
 }
 _LONGEST_TEXT = 10_000
 
 
 @contextmanager
-def parquet_writer(folder: Path, types: dict[str, Label]) -> Iterator[Writer]:
+def parquet_writer(folder: Path, found: list[Join]) -> Iterator[Writer]:
     """Rows go to CSV files first, from which DuckDB converts them without holding them all."""
-    personal = {name for name, label in types.items() if label.personal}
     number = 0
 
     def write(entry: Entry) -> None:
@@ -37,12 +39,15 @@ def parquet_writer(folder: Path, types: dict[str, Label]) -> Iterator[Writer]:
         key = number, entry.id[:_LONGEST_TEXT]
         tables.writerow((*key, entry.source, entry.n_rows, len(entry.columns)))
         for column in entry.columns:
-            header = (column["header"] or "")[:_LONGEST_TEXT]
+            place = *key, column["index"], (column["header"] or "")[:_LONGEST_TEXT]
             candidates = column["candidates"] if "types" in column else []
             confidences = {x["label"]: x["confidence"] for x in candidates}
+            verdict, categories = column["privacy"]["verdict"], column["privacy"]["categories"]
             for name in types_of(column) or [""]:
-                verdict = confidences.get(name, column["confidence"]), "by_person" in column
-                columns.writerow((*key, column["index"], header, name, name in personal, *verdict))
+                answer = confidences.get(name, column["confidence"]), "by_person" in column
+                broader = _list(column["broader"] if name == column["type"] else [])
+                rest = broader, column["data_type"], column["format"], verdict, _list(categories)
+                columns.writerow((*place, name, is_personal(column), *answer, *rest))
         relations.writerows(
             (*key, x["subject"], x["object"], x["relation"], x["confidence"], "by_person" in x)
             for x in entry.relations
@@ -51,7 +56,7 @@ def parquet_writer(folder: Path, types: dict[str, Label]) -> Iterator[Writer]:
     with ExitStack() as stack:
         drafts = [stack.enter_context(replacing(folder / x, overwrite=True)) for x in PARQUET_FILES]
         with ExitStack() as files:
-            tables, columns, relations = (
+            tables, columns, relations, joins = (
                 csv.writer(
                     files.enter_context(
                         draft.with_suffix(".csv").open(
@@ -61,8 +66,15 @@ def parquet_writer(folder: Path, types: dict[str, Label]) -> Iterator[Writer]:
                 )
                 for draft in drafts
             )
+            joins.writerows(
+                [x[:_LONGEST_TEXT] if isinstance(x, str) else x for x in join] for join in found
+            )
             yield write
         _convert(drafts)
+
+
+def _list(names: list[str]) -> str:
+    return json.dumps(names, ensure_ascii=False) if names else "[]"
 
 
 def _convert(drafts: list[Path]) -> None:
@@ -75,8 +87,9 @@ def _convert(drafts: list[Path]) -> None:
             connection.execute("SET enable_progress_bar = false")
             for draft in drafts:
                 rows = quote(glob.escape(str(draft.with_suffix(".csv"))), "'")
+                columns = dict(map(str.split, PARQUET_FILES[draft.name].split(",")))
                 connection.sql(
-                    f"""FROM read_csv({rows}, columns = {PARQUET_FILES[draft.name]},
+                    f"""FROM read_csv({rows}, columns = {columns},
                     auto_detect = false, header = false, escape = '"', new_line = '\\r\\n',
                     hive_partitioning = false, buffer_size = 4_000_000)"""
                 ).write_parquet(str(draft), compression="zstd")

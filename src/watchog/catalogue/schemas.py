@@ -1,7 +1,4 @@
-"""A Frictionless Table Schema for each table, and CSVW metadata for each delimited file.
-
-No column is given a narrower data type than text: a sample cannot vouch for every row.
-"""
+"""A Frictionless Table Schema for each table, and CSVW metadata for each delimited file."""
 
 import hashlib
 import json
@@ -9,17 +6,53 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from watchog.catalogue.entries import Entry, Writer
+from watchog.catalogue.entries import Column, Entry, Writer, is_personal
 from watchog.model.task import Label
 from watchog.output import replacing_folder
+from watchog.table import MISSING_WORDS
 
 SCHEMAS = "schemas"
 _LONGEST_STEM = 60
+
+
+def _spellings(*words: str) -> list[str]:
+    return sorted({case(word) for word in words for case in (str, str.upper, str.title)})
+
+
+_MISSING = _spellings(*MISSING_WORDS, "NaN", "NaT", "Not available")
+_BOOLEANS = {
+    "trueValues": _spellings("true", "t", "yes", "y", "1"),
+    "falseValues": _spellings("false", "f", "no", "n", "0"),
+}
+_NUMBERS = {"integer": "integer", "decimal": "number"}
+_TEMPORAL = ("date", "time", "datetime")
+
+# CSVW requires its readers to know only these patterns. `d` and `M` take one digit or two.
+_CSVW_DAYS = {"%Y-%m-%d": "yyyy-MM-dd", "%Y%m%d": "yyyyMMdd"} | {
+    mark.join(ours): mark.join(theirs)
+    for mark in "-/."
+    for ours, theirs in [
+        (("%d", "%m", "%Y"), ("d", "M", "yyyy")),
+        (("%m", "%d", "%Y"), ("M", "d", "yyyy")),
+    ]
+}
+_CSVW_TIMES = {"%H:%M": "HH:mm", "%H:%M:%S": "HH:mm:ss"}
+_CSVW_PATTERNS = (
+    _CSVW_DAYS
+    | _CSVW_TIMES
+    | {f"%Y-%m-%dT{time}": f"yyyy-MM-ddT{pattern}" for time, pattern in _CSVW_TIMES.items()}
+    | {
+        f"{day} {time}": f"{_CSVW_DAYS[day]} {_CSVW_TIMES[time]}"
+        for day in _CSVW_DAYS
+        for time in _CSVW_TIMES
+    }
+)
 
 
 @contextmanager
@@ -28,7 +61,7 @@ def schema_writer(folder: Path, types: dict[str, Label], own: set[str]) -> Itera
     taken: set[str] = set()
 
     def write(entry: Entry) -> None:
-        labels = [x["type"] and types.get(x["type"], Label(x["type"])) for x in entry.columns]
+        labels = [_label(column, types) for column in entry.columns]
         documents = [table_schema(entry, labels)]
         if entry.dialect:
             documents.append(csvw_metadata(entry, labels, _url(entry, folder)))
@@ -57,14 +90,11 @@ def _file_names(entry: Entry, taken: set[str]) -> list[str]:
 def table_schema(entry: Entry, labels: list[Label | None]) -> dict[str, Any]:
     fields = []
     for name, column, label in zip(_unique_names(entry), entry.columns, labels, strict=True):
-        field = {"name": name, "type": "string" if entry.dialect else "any"}
+        field = {"name": name, **_frictionless_type(column, entry)}
         if label:
-            field |= _present(
-                description=label.description,
-                rdfType=label.iri if _is_class(label) else None,
-                watchog=_verdict(column, label),
-            )
-        fields.append(field)
+            iri = label.iri if _is_class(label) else None
+            field |= _present(description=label.description, rdfType=iri)
+        fields.append(field | {"watchog": _findings(column)})
     return {"title": entry.id, "fields": fields}
 
 
@@ -75,7 +105,7 @@ def csvw_metadata(entry: Entry, labels: list[Label | None], url: str) -> dict[st
         variable = re.sub(
             r"^_|[.~-]", lambda x: f"%{ord(x[0]):02X}", quote(name, "", errors="replace")
         )
-        described = _present(name=variable, titles=column["header"], datatype="string")
+        described = _present(name=variable, titles=column["header"]) | _csvw_type(column)
         if label:
             described |= _present(**{"dc:type": label.name, "dc:description": label.description})
             if label.iri:
@@ -91,6 +121,36 @@ def csvw_metadata(entry: Entry, labels: list[Label | None], url: str) -> dict[st
         "dialect": entry.dialect,
         "tableSchema": {"columns": columns},
     }
+
+
+def _label(column: Column, types: dict[str, Label]) -> Label | None:
+    """The column's type, with the IRI of its nearest ancestor that has one if it has none."""
+    if column["type"] is None:
+        return None
+    line = [types.get(name, Label(name)) for name in (column["type"], *column["broader"])]
+    return replace(line[0], iri=next((label.iri for label in line if label.iri), None))
+
+
+def _frictionless_type(column: Column, entry: Entry) -> dict[str, Any]:
+    kind, format_ = column["data_type"], column["format"]
+    is_declared = bool(entry.declared_types and entry.declared_types[column["index"]])
+    if kind in _NUMBERS:
+        return {"type": _NUMBERS[kind], "missingValues": _MISSING}
+    if kind == "boolean":
+        return {"type": kind, **_BOOLEANS, "missingValues": _MISSING}
+    if kind in _TEMPORAL and (format_ or is_declared):
+        return _present(type=kind, format=format_, missingValues=_MISSING)
+    return {"type": "string" if entry.dialect else "any"}
+
+
+def _csvw_type(column: Column) -> dict[str, Any]:
+    """Booleans stay text, since CSVW must be told their one spelling."""
+    kind = column["data_type"]
+    if kind in _NUMBERS:
+        return {"datatype": _NUMBERS[kind], "null": _MISSING}
+    if kind in _TEMPORAL and (pattern := _CSVW_PATTERNS.get(column["format"])):
+        return {"datatype": {"base": kind, "format": pattern}, "null": _MISSING}
+    return {"datatype": "string"}
 
 
 def _unique_names(entry: Entry) -> list[str]:
@@ -121,11 +181,10 @@ def _is_class(label: Label) -> bool:
     return re.split("[/#]", label.iri or "")[-1][:1].isupper()
 
 
-def _verdict(column: dict[str, Any], label: Label) -> dict[str, Any]:
+def _findings(column: Column) -> dict[str, Any]:
     return {
-        "type": label.name,
-        "confidence": column["confidence"],
-        "personal": label.personal,
+        **{name: column[name] for name in ("type", "broader", "confidence", "privacy")},
+        "personal": is_personal(column),
         "by_person": "by_person" in column,
     }
 

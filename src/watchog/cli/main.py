@@ -18,6 +18,7 @@ COMMANDS = {
     "annotate": ("annotate:annotate", "Name the columns of tables, and their relations."),
     "types": ("types:types", "List the types and relations that a model knows."),
     "scan": ("scan:scan", "Annotate a data lake into a catalogue, resumably."),
+    "diff": ("diff:diff", "Compare two scans, and fail when personal data appears."),
     "review": ("review:review", "Correct the model and teach it your types, on a local page."),
     "pretrain": ("training:pretrain", "Pre-train an encoder on unlabelled tables."),
     "train": ("training:train", "Train a model on your own labels."),

@@ -5,13 +5,13 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import watchog
-from watchog.catalogue import PAGE_FILE
+from watchog.catalogue.files import PAGE_FILE
+from watchog.catalogue.stored import ERRORS, UNREAD
 from watchog.cli.console import Failures, Model, NoHeaders, Reading
 from watchog.cli.progress import showing_progress
 from watchog.engines import EngineName
 from watchog.report.plain import for_terminal
 from watchog.scan import Summary
-from watchog.scan.folder import ERRORS, UNREAD
 from watchog.scan.run import DEFAULT_TIMEOUT
 
 _SHOWN_ERRORS = 20

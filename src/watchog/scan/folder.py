@@ -5,10 +5,15 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import astuple
+from datetime import UTC, datetime
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
-import watchog.catalogue as catalogue
+from watchog.catalogue import Catalogue
+from watchog.catalogue.files import FILES, write_catalogue
+from watchog.catalogue.schemas import SCHEMAS, schema_names
+from watchog.catalogue.stored import ERRORS, MANIFEST, RESULTS, UNFINISHED, UNREAD
 from watchog.errors import UsageError, WatchogError
 from watchog.output import remove_abandoned_drafts, remove_own, replacing
 from watchog.report.plain import for_spreadsheet, for_terminal
@@ -16,9 +21,8 @@ from watchog.scan.state import State
 from watchog.scan.work import Job, digest
 
 STATE = "scan.sqlite"
-RESULTS = "results"
-ERRORS = "errors.csv"
-UNREAD = "unread.csv"
+_LATER_FILES = {"unread": [UNREAD], "joins": [MANIFEST, "joins.parquet"]}
+"""Under the fact that says they are Watchog's, the files that format 1 did not have."""
 
 
 @contextmanager
@@ -39,15 +43,15 @@ def open_folder(path: Path, *, private: bool) -> Iterator[State]:
                 with suppress(PermissionError):
                     file.chmod(0o600)
         with closing(State(path / STATE)) as state:
-            # Format 1 had no such file, so someone may have put one of their own there.
-            unread = path / UNREAD
-            if unread.exists() and not state.fact("unread"):
-                raise UsageError(f"{unread} was not written by Watchog: move it away.")
-            state.set_fact("unread", True)
+            for fact, later in _LATER_FILES.items():
+                for file in (path / name for name in later):
+                    if file.exists() and not state.fact(fact):
+                        raise UsageError(f"{file} was not written by Watchog: move it away.")
+                state.set_fact(fact, True)
             remove_abandoned_drafts(path)
             if state.fact("schemas") is None:
                 # Format 1 kept no list of the schemas, but their names follow from its results.
-                state.set_fact("schemas", list(catalogue.schema_names(state.entries())))
+                state.set_fact("schemas", list(schema_names(state.entries({}))))
             (path / RESULTS).mkdir(exist_ok=True)
             _find_tampered_parts(path, state)
             yield state
@@ -68,6 +72,7 @@ def save(path: Path, state: State, source_errors: list[tuple[str, str]]) -> tupl
 
     A kill in between leaves parts that the state knows to be out of date.
     """
+    (path / UNFINISHED).touch()
     state.commit()
     # Not `replacing`, whose draft a kill would leave behind with a name that ends in .jsonl.
     draft = path / RESULTS / ".draft"
@@ -99,32 +104,40 @@ def _write_list(path: Path, header: str, rows: Iterable[tuple[str, str]]) -> int
     return count
 
 
-def update_catalogue(path: Path, state: State, job: Job, coverage: catalogue.Coverage) -> None:
-    """Write it, unless it is there and nothing has changed."""
-    types, schemas = job.types(), path / catalogue.SCHEMAS
-    version = digest([list(map(astuple, types.values())), coverage, job.samples, job.schemas])
+def finish(path: Path, state: State, job: Job, source_errors: list[tuple[str, str]]) -> None:
+    """Write the catalogue, unless it is there and nothing has changed."""
+    types, schemas = job.types(), path / SCHEMAS
+    sources = [location.name for location in job.locations.values()]
+    failed, unread = [*source_errors, *state.errors()], list(state.unread())
+    gaps = failed, unread, sorted(state.not_current())
+    version = digest([list(map(astuple, types.values())), sources, gaps, job.samples, job.schemas])
     own = set(state.fact("schemas"))
-    expected = [*(path / x for x in catalogue.FILES), *(schemas / x for x in own if job.schemas)]
+    expected = [*(path / x for x in FILES), *(schemas / x for x in own if job.schemas)]
     if state.fact("catalogue") != version or not all(map(Path.exists, expected)):
-        wanted = catalogue.schema_names(state.entries() if job.schemas else ())
+        wanted = schema_names(state.entries(types) if job.schemas else ())
         # Noted before they are written, so that a kill leaves none that seems someone else's.
         own |= {name for name in wanted - own if not (schemas / name).exists()}
         state.set_fact("schemas", list(own))
         state.set_fact("catalogue", None)
         state.commit()
-        catalogue.write_catalogue(
-            path,
-            state.entries(),
-            types,
-            coverage,
-            samples=job.samples,
-            own_schemas=own if job.schemas else None,
+        catalogue = Catalogue(
+            tables=partial(state.entries, types),
+            joins=[],
+            types=types,
+            sources=sources,
+            updated=datetime.now(UTC).isoformat(timespec="seconds"),
+            failed=failed,
+            unread=unread,
+            is_listed=not source_errors,
         )
+        own_schemas = own if job.schemas else None
+        write_catalogue(path, catalogue, samples=job.samples, own_schemas=own_schemas)
         if own and not job.schemas:
             remove_own(schemas, own)
         state.set_fact("schemas", list(wanted))
         state.set_fact("catalogue", version)
     state.commit()
+    (path / UNFINISHED).unlink()
 
 
 def _find_tampered_parts(path: Path, state: State) -> None:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from watchog.catalogue import Coverage
 from watchog.engines import Engine, EngineName
 from watchog.errors import OnError, UsageError, WatchogError
 from watchog.io import ReadOptions
@@ -17,7 +16,7 @@ from watchog.io.sources import LocalFiles, Location, resolve
 from watchog.labels.files import read_corrections
 from watchog.labels.rules import read_rules
 from watchog.model.folder import ModelFolder
-from watchog.scan.folder import open_folder, save, update_catalogue
+from watchog.scan.folder import finish, open_folder, save
 from watchog.scan.plan import is_filtered_out, make_plan
 from watchog.scan.work import Job, Outcome, in_batches
 
@@ -149,13 +148,13 @@ def scan(
                     next_save = start + max(_SAVE_SECONDS, 10 * (time.monotonic() - start))
                 n_done += len(outcomes)
                 report(message for outcome in outcomes for message in outcome.errors)
-        coverage = Coverage(state.count_read(), *save(folder, state, plan.errors))
-        update_catalogue(folder, state, job, coverage)
+        n_errors, n_unread = save(folder, state, plan.errors)
+        finish(folder, state, job, plan.errors)
         return Summary(
             tables=state.count_tables(),
-            read=coverage.read,
-            errors=coverage.failed,
-            unread=coverage.unread,
+            read=state.count_read(),
+            errors=n_errors,
+            unread=n_unread,
             scanned=plan.to_do,
             unchanged=plan.listed - plan.to_do,
             dropped=plan.unlisted["dropped"],

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from watchog.catalogue import Entry
+from watchog.catalogue.entries import Entry, entry_of
 from watchog.errors import WatchogError
 from watchog.io.sources import Item
+from watchog.model.task import Label
 from watchog.scan.work import Outcome, Result
 
 PART_ITEMS = 1000
@@ -46,9 +47,15 @@ CREATE TABLE unread (
     reasons TEXT NOT NULL
 )
 """
-_MIGRATIONS = (_FORMAT_1, _FORMAT_2)
+_FORMAT_3 = """
+ALTER TABLE results ADD COLUMN facts TEXT;
+ALTER TABLE results ADD COLUMN sketch BLOB
+"""
+_MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
 """Each makes its format of the one before."""
 FORMAT_VERSION = len(_MIGRATIONS)
+
+_IN_ORDER = "FROM results JOIN items ON id = results.item ORDER BY results.item, results.rowid"
 
 
 class State:
@@ -164,13 +171,19 @@ class State:
             else:
                 db.execute(f"DELETE FROM {table} WHERE item = ?", (id_,))
 
-    def entries(self) -> Iterator[Entry]:
-        query = """SELECT items.item, line, samples, dialect
-            FROM results JOIN items ON id = results.item ORDER BY results.item, results.rowid"""
-        for row in self._db.execute(query):
-            (key, _, name, *_), line, samples, dialect = (x and json.loads(x) for x in row)
-            facts = line["n_rows"], line["columns"], line["relations"]
-            yield Entry(line["id"], name, key, *facts, samples, dialect)
+    def entries(self, types: dict[str, Label]) -> Iterator[Entry]:
+        kept = self.not_current()
+        query = f"SELECT id, items.item, line, facts, samples, dialect {_IN_ORDER}"
+        for id_, *row in self._db.execute(query):
+            (key, _, name, *_), line, facts, samples, dialect = (x and json.loads(x) for x in row)
+            place = {"source": name, "location": key, "is_current": id_ not in kept}
+            details = {"samples": samples, "dialect": dialect}
+            yield entry_of(line, types, (facts or {}) | place | details)
+
+    def not_current(self) -> set[int]:
+        """The items that this scan did not list, or did not read to their end."""
+        query = "SELECT id FROM items WHERE NOT is_done OR key NOT IN (SELECT key FROM listed)"
+        return {id_ for (id_,) in self._db.execute(query)}
 
     def count_read(self) -> int:
         return int(self._value("SELECT count(DISTINCT item) FROM results"))

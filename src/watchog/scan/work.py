@@ -44,6 +44,10 @@ class Result(NamedTuple):
     """JSON: a few values of each column, if they were asked for."""
     dialect: str | None
     """JSON: how a delimited file is laid out, if schemas were asked for."""
+    facts: str | None = None
+    """JSON: what its source declares of it, as fields of `Entry`."""
+    sketch: bytes | None = None
+    """What joins are found from."""
 
 
 @dataclass(slots=True)
@@ -120,11 +124,11 @@ class Job:
                 batch, headers=self.headers, overrides=[self.rules, self.corrections]
             ):
                 outcome, table, dialect = waiting.popleft()
-                outcome.results.append(self.result_of(table, annotation, dialect))
+                outcome.results.append(self.result_of(outcome.item, table, annotation, dialect))
         return list(outcomes.values())
 
     def result_of(
-        self, table: Table, annotation: Annotation, dialect: dict[str, Any] | None
+        self, item: Item, table: Table, annotation: Annotation, dialect: dict[str, Any] | None
     ) -> Result:
         """What is stored of a table, given the table as it was read and its annotation."""
         has_header = annotation.table.headers is not None
@@ -135,6 +139,7 @@ class Job:
             json.dumps(annotation.to_dict()),
             None if samples is None else json.dumps(samples),
             json.dumps(dialect | {"header": has_header}) if dialect else None,
+            json.dumps(self._facts(item, annotation.table)),
         )
 
     def fingerprint(self) -> list[object]:
@@ -159,6 +164,21 @@ class Job:
         """The model's types, and those that people and their rules made."""
         known = self.model.tasks["types"].labels if "types" in self.model.tasks else []
         return {x.name: x for x in [*self.rules.new_types, *known, *self.corrections.new_types]}
+
+    def _facts(self, item: Item, table: Table) -> dict[str, Any]:
+        schema = None
+        if self.locations[item.source].is_database:
+            schema = item.detail[0]
+        elif table.declared_types and item.key.endswith(DATABASE_SUFFIXES):
+            part = table.id.removeprefix(item.name).removeprefix("#")
+            schema = part.removesuffix(table.name).removesuffix(".") or "main"
+        return {
+            "name": table.name,
+            "schema": schema,
+            "declared_types": table.declared_types or (),
+            "comments": table.comments or (),
+            "primary_key": table.primary_key,
+        }
 
     @cached_property
     def _annotator(self) -> Annotator:
