@@ -21,14 +21,16 @@ from watchog.wiki import label_tables
 
 SETTINGS = {
     "epochs": 10,
+    "patience": 10,
     "learning_rate": 1e-3,
     "batch_size": 64,
     "dropout": 0.15,
+    "bag_dropout": 0.2,
     "reversed_share": 0.7,
-    "embedding_rate": 0.2,
+    "embedding_rate": 0.1,
     "balance": 0.2,
     "restyle_share": 0.3,
-    "augmented_share": 0.3,
+    "augmented_share": 0.4,
     "hidden_header_share": 0.45,
     "emptied_share": 0.1,
     "stranger_share": 0.5,

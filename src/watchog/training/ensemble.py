@@ -86,7 +86,10 @@ def _network(
     wide_tasks: Sequence[str] = ()
     if isinstance(encoder, FastEncoder):
         encoder.start_fine_tuning(
-            tables, case=settings.keep_case, order=keeps_order(tasks, settings)
+            tables,
+            case=settings.keep_case,
+            order=keeps_order(tasks, settings),
+            bag_dropout=settings.bag_dropout,
         )
         wide_tasks = settings.wide_tasks
     words = restore_header_words(origin, encoder.size) if origin else None

@@ -50,6 +50,8 @@ class TrainSettings(LoopSettings):
     learning_rate: float = 5e-4
     embedding_rate: float = 0.1
     dropout: float = 0.3
+    bag_dropout: float = 0.0
+    """How often the deep part loses a whole kind of hashed feature, such as a column's n-grams."""
     headers: bool = True
     hidden_header_share: float = 0.4
     """The share of tables seen without their headers, so that one model works either way."""
@@ -143,6 +145,7 @@ class PretrainKeywords(LoopKeywords, total=False):
 class TrainKeywords(LoopKeywords, total=False):
     epochs: int
     batch_size: int
+    bag_dropout: float
     headers: bool
     hidden_header_share: float
     emptied_share: float

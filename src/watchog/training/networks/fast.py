@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from watchog.model.arrays import Ints, owners_of, ranks_of
 from watchog.model.encoders.fast import WINDOW, wide_bags
-from watchog.model.features import KNOWN_WORDS, N_DEEP_KINDS, Featuriser
+from watchog.model.features import KNOWN_WORDS, N_DEEP_KINDS, NGRAMS, Featuriser
 from watchog.model.features.statistics import N_STATISTICS
 from watchog.table import Table
 from watchog.training.lexicon import learn_lexicon
@@ -29,6 +29,7 @@ FURTHEST_OFFSET = 4
 
 class FastEncoder(Encoder):
     size = VECTOR_SIZE
+    bag_dropout = 0.0
 
     def __init__(self, featurise: Featuriser, n_layers: int, dropout: float) -> None:
         super().__init__()
@@ -38,9 +39,11 @@ class FastEncoder(Encoder):
         n_inputs = N_DEEP_KINDS * EMBEDDING_SIZE + N_STATISTICS
         self.mixer = ColumnMixer(n_inputs, self.size, n_layers, dropout)
 
-    def start_fine_tuning(self, tables: Sequence[Table], *, case: bool, order: bool) -> None:
+    def start_fine_tuning(
+        self, tables: Sequence[Table], *, case: bool, order: bool, bag_dropout: float
+    ) -> None:
         """Choose what the features keep. Word vectors stay fixed, as the wide part reads them."""
-        self.embeddings.n_trained_rows = self.featurise.hashed_rows
+        self.embeddings.n_trained_rows, self.bag_dropout = self.featurise.hashed_rows, bag_dropout
         self.featurise = replace(
             self.featurise, keep_case=case, keep_order=order, compare_columns=not order
         )
@@ -78,7 +81,13 @@ class FastEncoder(Encoder):
         )
 
     def _mixer_inputs(self, inputs: Inputs) -> dict[str, Any]:
-        pooled = self.embeddings(inputs.arrays["lookup"]).reshape(len(inputs.layout), -1)
+        pooled = self.embeddings(inputs.arrays["lookup"]).reshape(-1, N_DEEP_KINDS, EMBEDDING_SIZE)
+        if self.training and self.bag_dropout:
+            # Hashed features are easily memorised, where word vectors carry over to new tables.
+            is_kept = torch.rand_like(pooled[..., :1]) >= self.bag_dropout
+            is_kept[:, :NGRAMS] = True
+            pooled = pooled * is_kept
+        pooled = pooled.flatten(1)
         tensors = {
             name: torch.as_tensor(inputs.arrays[name], device=pooled.device)
             for name in ("statistics", "positions", "grid", "windows", "places")
