@@ -1,9 +1,11 @@
 """Fitting the network that says whether a column describes people, on the company labels."""
 
 import random
+from calendar import month_name
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -17,15 +19,18 @@ from watchog.model.folder import ModelFolder
 from watchog.model.layout import in_batches
 from watchog.model.scorer import Scorer
 from watchog.privacy import CATEGORIES
+from watchog.privacy.categories import FREE_TEXT
+from watchog.privacy.names import GIVEN_NAMES
 from watchog.privacy.people import MARKS, WEIGHTS, Inputs, PeopleModel, inputs_of, word_rows
 from watchog.table import PAGE, Table
 
 HIDDEN = 64
-STEPS = 1500
+STEPS = 1000
 BATCH = 512
 DROPOUT = 0.3
 WORD_DROPOUT = 0.25
 WEIGHT_DECAY = 0.3
+NAME_LOCALES = ("en_US", "en_GB", "en_IN", "fr_FR", "es_MX", "it_IT", "pt_BR", "de_CH", "ja_JP")
 LEAST_SOURCES = 2
 """A word that fewer sources use would only teach which source a table is from."""
 
@@ -34,9 +39,28 @@ def fit_privacy(data: Path, model_folder: Path | None = None, out: Path = WEIGHT
     """Fit the network to a model's probabilities, by default the built-in one's, and store it."""
     labels, scorer = column_labels(), Scorer(ModelFolder.read(model_folder))
     tables = [table for table in company_tables(data, "train") if table.id in labels]
+    write_given_names(tables, out.with_name(GIVEN_NAMES.name))
     types = tuple(scorer.tasks["types"].names)
     shown, probabilities = zip(*views(tables, scorer), strict=True)
     fit([table for view in shown for table in view], types, np.vstack(probabilities), out)
+
+
+def write_given_names(tables: list[Table], out: Path) -> None:
+    """Faker's given names, less those that the tables use as words, or that they use of places."""
+    names = set()
+    for locale in NAME_LOCALES:
+        provider = import_module(f"faker.providers.person.{locale}").Provider
+        names.update(getattr(provider, "first_romanized_names", provider.first_names))
+    words = set()
+    for table in tables:
+        for index, [type_] in table.types.items():
+            text = " ".join(cell for cell in table.columns[index] if " " in cell)
+            if type_ in FREE_TEXT:
+                words.update(word.title() for word in text.split() if word.islower())
+            elif type_ in ("city", "state", "country"):
+                words.update(text.split())
+    kept = (x for x in names - words - set(month_name) if x.isalpha() and len(x) > 2)
+    out.write_text("\n".join(sorted(kept)) + "\n", "utf-8")
 
 
 def views(tables: list[Table], scorer: Scorer) -> Iterator[tuple[list[Table], np.ndarray]]:

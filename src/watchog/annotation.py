@@ -148,7 +148,7 @@ class Annotation:
         return narwhals.from_dict(data, backend=backend).to_native()
 
     def grids(self) -> Iterator[Grid]:
-        """The columns, any personal data and any relations, as they are shown to a person."""
+        """The columns, and any personal data, rules and relations, as a person is shown them."""
         n_rows = self.table.n_rows
         size = "rows not counted" if n_rows is None else f"{n_rows:,} row{'s' * (n_rows != 1)}"
         flagged = [column for column in self.columns if column.privacy.verdict != "no"]
@@ -183,6 +183,8 @@ class Annotation:
                 for column in flagged
             ]
             yield Grid("Personal data", ["Column", "Verdict", "Categories", "Why"], rows)
+        if rows := [[self._name(x.index), x.rule] for x in self.columns if x.rule]:
+            yield Grid("Rules", ["Column", "Rule"], rows)
         if self.relations:
             rows = [
                 [
@@ -205,10 +207,7 @@ class Annotation:
 
 
 def _confidence_text(answer: ColumnAnnotation | RelationAnnotation) -> str:
-    if answer.by_person:
-        return BY_PERSON
-    is_ruled = isinstance(answer, ColumnAnnotation) and answer.rule and answer.confidence == 1
-    return "by a rule" if is_ruled else f"{answer.confidence:.2f}"
+    return BY_PERSON if answer.by_person else f"{answer.confidence:.2f}"
 
 
 def _type_text(column: ColumnAnnotation) -> str:

@@ -102,6 +102,12 @@ def test_a_bad_rule_is_refused_with_its_line(command, rule, line, message):
     assert f"rules.toml, line {line}: " in err and message in err
 
 
+@pytest.mark.parametrize("format_", ["table", "json", "csv"])
+def test_every_format_names_the_rule(command, format_):
+    rules = write("name = 'Shared desks'\nheader = 'desk'\nignore = true")
+    assert "Shared desks" in command("annotate", "hr", "--rules", rules, "--format", format_)[1]
+
+
 def test_the_rules_are_never_overwritten(command):
     rules = write("header = 'a'\nignore = true")
     assert command("annotate", "hr", "--rules", rules, "--out", rules, "--overwrite")[0] == 2

@@ -35,7 +35,9 @@ def assessed(**probabilities):
     types = ["given_name", "family_name", "product", "color"]
     row = np.array([[probabilities.get(name, 0) for name in types]])
     column = ColumnAnnotation(0, None, None, 0.4, [])
-    return next(Assessor(types).assess([Table("t", [["x"]])], [column], row, np.array([True]), {}))
+    return next(
+        Assessor(types, types).assess([Table("t", [["x"]])], [column], row, np.array([True]), {})
+    )
 
 
 def test_doubt_between_personal_types_adds_up():
@@ -84,9 +86,9 @@ def test_a_value_in_one_row_of_a_hundred_of_a_long_file_shows_in_every_format(co
     assert (row["privacy"], row["data_type"]) == ("yes", "text")
 
 
-def corrected(source, types, new=()):
+def corrected(source, types, new=(), model=None):
     corrections = Corrections(answers_in([replace(source, types=types)]), {"types": list(new)})
-    return watchog.Annotator.load().annotate(source, overrides=[corrections]).columns
+    return watchog.Annotator.load(model).annotate(source, overrides=[corrections]).columns
 
 
 def test_a_persons_type_replaces_the_verdict_and_the_ancestors():
@@ -103,6 +105,12 @@ def test_a_persons_type_does_not_hide_what_is_inside_cells():
     assert corrected(source, {0: ["description"]})[0].privacy.verdict == "yes"
 
 
+def test_none_of_these_rules_out_only_the_types_that_were_offered(orders_model):
+    source = table("t", first_name=FIRST)
+    answers = [corrected(source, {0: ["other"]}, model=x)[0] for x in (None, orders_model)]
+    assert [x.privacy.verdict for x in answers] == ["no", "yes"]
+
+
 def test_a_model_of_other_types_has_the_built_in_one_beside_it(orders_model, make_orders, tmp_path):
     members = table("members", first_name=FIRST, last_name=LAST, city=CITIES)
     found = privacy(members, model=orders_model).values()
@@ -115,3 +123,13 @@ def test_a_model_of_other_types_has_the_built_in_one_beside_it(orders_model, mak
     orders = next(x for x in make_orders(5, seed=1) if "Colour" in x.headers)
     columns = watchog.Annotator(replace(folder, tasks=tasks)).annotate(orders).columns
     assert columns[orders.headers.index("Colour")].privacy.verdict == "yes"
+
+
+def test_people_are_noticed_among_firms_and_in_prose():
+    firms = [f"{name} {kind}" for name in CITIES for kind in ("Foods Ltd", "Logistics GmbH")]
+    people = ["Samuel Okoye", "Chloe Dubois"]
+    assert privacy(table("t", company=firms))["company"].verdict == "no"
+    mixed = privacy(table("t", company=firms + people))["company"]
+    assert mixed == Privacy("possible", ["name"], ["2 of 14 rows may hold a person's name."])
+    notes = [f"The pump was serviced and then signed off by {x} on site." for x in people]
+    assert "name" in privacy(table("pumps", description=notes))["description"].categories

@@ -53,7 +53,7 @@ class Annotator:
         has_its_types = self._types.names == [x.name for x in built_in]
         is_enough = has_its_types and not self._types.multi_label
         self._privacy_scorer = self.scorer if is_enough else built_in_scorer()
-        self._assessor = Assessor(self._privacy_scorer.tasks["types"].names)
+        self._assessor = Assessor(self._privacy_scorer.tasks["types"].names, self._types.names)
         inherited = {label.name for label in built_in if label.personal}
         own = (x for x in self._types.labels if x.personal and x.name not in inherited)
         self._own_personal_types = {label.name: True for label in own}

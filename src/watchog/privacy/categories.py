@@ -42,3 +42,5 @@ USUALLY_PERSONAL = (
 """Those of them that are worth a look in any table."""
 
 FREE_TEXT = ("description", "comment")
+MAY_HIDE_NAMES = ("organization", "name", "person_name")
+"""A column of customers often has people among its firms."""

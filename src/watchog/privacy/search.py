@@ -7,7 +7,7 @@ and so no validator is run, or even imported.
 import html
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache, lru_cache
 from math import inf, lgamma, log, log10
 from typing import NamedTuple
@@ -71,7 +71,7 @@ def find_values(cells: list[str], header: str, known_types: Collection[str] = ()
     for kind in sorted(odds_of, key=lambda kind: -odds_of[kind]):
         if not spans_of[kind] <= explained:
             explained |= spans_of[kind]
-            n_rows, n_filled = _count_rows(text, spans_of[kind])
+            n_rows, n_filled = count_rows(text.decode("latin-1"), spans_of[kind])
             fills_column = 2 * n_filled > len(cells) - cells.count("")
             # A firm's own references can have any form, so a column of them takes a check digit.
             is_sure = odds_of[kind] >= _SURE and not (fills_column and kind in _UNCHECKED_IDS)
@@ -139,14 +139,14 @@ def bayes_factor(n_passed: int, n: int, chance: float) -> float:
     return any_share - n_passed * log10(chance) - n_failed * log10(1 - chance)
 
 
-def _count_rows(text: bytes, spans: set[Span]) -> tuple[int, int]:
+def count_rows(text: str, spans: Iterable[Span]) -> tuple[int, int]:
     """How many cells the spans lie in, and how many of those they fill."""
     n_rows, n_filled, cell_end = 0, 0, -1
     for start, end in sorted(spans):
         if start > cell_end:
-            cell_end = text.find(ord(END), start)
+            cell_end = text.find(END, start)
             n_rows += 1
-            n_filled += end == cell_end and text[start - 1] == ord(END)
+            n_filled += end == cell_end and text[start - 1] == END
     return n_rows, n_filled
 
 

@@ -1,6 +1,6 @@
 """From a column's type, its table and the values in it to a verdict, with its reasons."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain, starmap
 from typing import NamedTuple
 
@@ -12,16 +12,18 @@ from watchog.privacy.categories import (
     ALWAYS_PERSONAL,
     CATEGORIES,
     FREE_TEXT,
+    MAY_HIDE_NAMES,
     SOMETIMES_PERSONAL,
     USUALLY_PERSONAL,
 )
+from watchog.privacy.names import find_names
 from watchog.privacy.people import Floats, PeopleModel
 from watchog.privacy.search import Finding, find_values
 from watchog.table import Table
 
 _SURE_TYPE, _POSSIBLE_TYPE = 0.5, 0.15
 # What the people model must give. These were chosen on validation tables.
-_SURELY_PEOPLE, _POSSIBLY_PEOPLE = 0.7, 0.04
+_SURELY_PEOPLE, _POSSIBLY_PEOPLE = 0.4, 0.02
 _ARGUABLE, _ARGUABLE_TEXT = 0.6, 0.2
 
 _CATEGORY_OF = SOMETIMES_PERSONAL | ALWAYS_PERSONAL
@@ -42,6 +44,7 @@ class _Evidence(NamedTuple):
     usually: float
     sometimes: float
     free_text: float
+    may_hide_names: float
     likeliest: int
     """Of the types that can be personal."""
     no: float
@@ -51,11 +54,12 @@ class _Evidence(NamedTuple):
 
 
 class Assessor:
-    def __init__(self, types: Sequence[str]) -> None:
-        """`types` names the built-in model's probabilities."""
+    def __init__(self, types: Sequence[str], offered: Collection[str]) -> None:
+        """`types` names the built-in model's probabilities, and `offered` the user's model's."""
+        self._is_not_offered = np.array([name not in offered for name in types])
         self._types = list(types)
         self._people = PeopleModel(types)
-        kinds = ALWAYS_PERSONAL, USUALLY_PERSONAL, SOMETIMES_PERSONAL, FREE_TEXT
+        kinds = ALWAYS_PERSONAL, USUALLY_PERSONAL, SOMETIMES_PERSONAL, FREE_TEXT, MAY_HIDE_NAMES
         self._kinds = np.array([[name in kind for kind in kinds] for name in types], float)
         self._can_be_personal = np.array([name in _CATEGORY_OF for name in types])
 
@@ -80,13 +84,22 @@ class Assessor:
             if column.rule and column.privacy.verdict == "no":
                 yield column.privacy
                 continue
-            grounds = [] if cleared else self._from_types(column, its, own_types)
-            known = [self._types[its.likeliest]] * (its.always + its.sometimes >= _SURE_TYPE)
-            for finding in find_values(values, header, known):
+            findings = self._findings(values, header, its)
+            if cleared or column.by_person:
                 # Whoever named the column's type has seen what fills it, but not every cell.
-                if not (finding.fills_column and cleared):
-                    grounds.append(_from_values(finding, len(values)))
+                findings = [finding for finding in findings if not finding.fills_column]
+            grounds = [] if cleared else self._from_types(column, its, own_types)
+            if any(finding.is_sure for finding in findings):
+                grounds = [ground for ground in grounds if ground.verdict == "yes"]
+            grounds += (_from_values(finding, len(values)) for finding in findings)
             yield _privacy(column, grounds, is_read)
+
+    def _findings(self, cells: list[str], header: str, its: _Evidence) -> list[Finding]:
+        known = [self._types[its.likeliest]] * (its.always + its.sometimes >= _SURE_TYPE)
+        findings = find_values(cells, header, known)
+        if its.free_text + its.may_hide_names >= _SURE_TYPE > its.always:
+            findings += find_names(cells, is_prose=its.free_text > its.may_hide_names)
+        return findings
 
     def _with_given_types(
         self, columns: Sequence[ColumnAnnotation], given: Floats, own_types: Mapping[str, bool]
@@ -98,9 +111,11 @@ class Assessor:
             if not (column.by_person or (column.rule and column.confidence == 1)):
                 continue
             if name is None or name in self._types:
-                probabilities[row] = [name == x for x in self._types]
-                was_mistaken = given[row] @ self._can_be_personal >= _POSSIBLE_TYPE
-                is_cleared[row] = was_mistaken and name not in (*_CATEGORY_OF, *FREE_TEXT)
+                # "None of these" rules out only the types that there were to choose from.
+                others = given[row] * self._is_not_offered
+                probabilities[row] = [name == x for x in self._types] if name else others
+                before, now = np.stack([given[row], probabilities[row]]) @ self._can_be_personal
+                is_cleared[row] = before >= _POSSIBLE_TYPE > now and name not in FREE_TEXT
             elif column.by_person and name in own_types:
                 is_cleared[row] = not own_types[name]
         return probabilities, is_cleared

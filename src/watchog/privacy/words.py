@@ -32,6 +32,10 @@ _TOPICS = {
         instance network subnet interface node. sensor machine package film movie artikel produkt
         """,
     "list": "type. categor lookup ref. code. status country countries city cities region currenc",
+    "author": "by. creator assignee assigned approver reviewer requester reporter manager operator",
+    "contact": "email mail. phone mobile fax. tel. telefon correo courriel 电话 邮箱 電話",
+    "location": "addr street zip postal postcode town. adress anschrift stra(ss|ß)e plz. 地址 住所",
+    "online": "username login logon nickname handle. twitter linkedin facebook cookie",
     "birth": "birth dob. born. age. geburt naissance nacimiento nasci geboorte 出生 生年",
     "government_id": """
         ssn socialsec nationalid passport licen[cs]e taxid taxpayer tin. nino. sin. pan. aadha cpf
