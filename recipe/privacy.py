@@ -14,7 +14,7 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 
 from recipe.company import column_labels, company_tables
-from watchog.model.annotator import type_probabilities
+from watchog.model.annotator import type_probabilities, what_rows_have
 from watchog.model.folder import ModelFolder
 from watchog.model.layout import in_batches
 from watchog.model.scorer import Scorer
@@ -89,7 +89,10 @@ def _probabilities(tables: list[Table], scorer: Scorer) -> np.ndarray:
     parts = []
     for batch in in_batches(tables):
         encoded = scorer.encode(batch)
-        parts.append(type_probabilities(scorer, batch, encoded)[encoded.layout.column != PAGE])
+        _, header_only = what_rows_have(batch)
+        parts.append(
+            type_probabilities(scorer, encoded, header_only)[encoded.layout.column != PAGE]
+        )
     return np.vstack(parts).astype(np.float32)
 
 

@@ -53,3 +53,15 @@ def test_a_hard_column(header):
     column = watchog.annotate(table).columns[0]
     assert column.privacy.verdict in verdicts
     assert type_ is None or column.is_a(type_)
+
+
+def test_a_drug_is_health_data_beside_a_patient_and_not_in_a_price_list():
+    def privacy(name, key, other):
+        drugs = ["Metformin", "Lisinopril", "Atorvastatin", "Amoxicillin"]
+        columns = [["101", "102", "103", "104"], drugs, ["4.20", "12.99", "7.45", "3.10"]]
+        table = watchog.Table(name, columns, [key, "medication", other], name=name)
+        return watchog.annotate(table).columns[1].privacy
+
+    prescribed = privacy("prescriptions", "patient_id", "copay")
+    assert (prescribed.verdict, prescribed.categories) == ("yes", ["health"])
+    assert privacy("price_list", "item_no", "unit_price").verdict == "no"

@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 import numpy as np
+from stdnum import luhn
 
 import watchog
 from watchog import Table
@@ -18,7 +19,6 @@ FIRST = ["Ingrid", "Mateo", "Chloe", "Samuel", "Leila", "Victor"]
 LAST = ["Larsen", "Ortega", "Dubois", "Okoye", "Hassan", "Novak"]
 CITIES = ["Leeds", "Lyon", "Turin", "Porto", "Ghent", "Malmö"]
 EMAILS = [f"{a}.{b}@example.org".lower() for a, b in zip(FIRST, LAST, strict=True)]
-DRUGS = ["Metformin", "Lisinopril", "Atorvastatin", "Amoxicillin", "Sertraline", "Omeprazole"]
 IDS = [str(n) for n in range(101, 107)]
 PRICES = ["4.20", "12.99", "7.45", "3.10", "18.00", "5.75"]
 
@@ -35,9 +35,9 @@ def assessed(**probabilities):
     types = ["given_name", "family_name", "product", "color"]
     row = np.array([[probabilities.get(name, 0) for name in types]])
     column = ColumnAnnotation(0, None, None, 0.4, [])
-    return next(
-        Assessor(types, types).assess([Table("t", [["x"]])], [column], row, np.array([True]), {})
-    )
+    tables, has_values = [Table("t", [["x"]])], np.array([True])
+    [(found, _)] = Assessor(types, types).assess(tables, [column], row, has_values, {})
+    return found
 
 
 def test_doubt_between_personal_types_adds_up():
@@ -53,13 +53,6 @@ def test_a_city_is_personal_among_members_and_not_among_warehouses():
     assert (city.verdict, city.categories) == ("yes", ["location"])
     depots = table("warehouses", warehouse_id=IDS, city=CITIES, capacity=["1200", "800"] * 3)
     assert privacy(depots)["city"] == Privacy("no")
-
-
-def test_a_drug_is_health_data_beside_a_patient_and_not_in_a_price_list():
-    drug = privacy(table("prescriptions", patient_id=IDS, medication=DRUGS))["medication"]
-    assert (drug.verdict, drug.categories) == ("yes", ["health"])
-    prices = table("price_list", item_no=IDS, medication=DRUGS, unit_price=PRICES)
-    assert privacy(prices)["medication"].verdict != "yes"
 
 
 def test_a_column_with_nothing_to_read_is_never_clean():
@@ -84,6 +77,12 @@ def test_a_value_in_one_row_of_a_hundred_of_a_long_file_shows_in_every_format(co
     assert note["privacy"]["verdict"] == "yes" and "contact" in note["privacy"]["categories"]
     row = list(csv.DictReader(io.StringIO(shown["csv"])))[1]
     assert (row["privacy"], row["data_type"]) == ("yes", "text")
+
+
+def test_check_digits_prove_a_columns_type():
+    numbers = [f"{n}{luhn.calc_check_digit(str(n))}" for n in range(13069254, 73069254, 5999993)]
+    [column] = watchog.annotate(table("t", sin=numbers)).columns
+    assert (column.type, column.privacy.categories) == ("national_id", ["government_id"])
 
 
 def corrected(source, types, new=(), model=None):

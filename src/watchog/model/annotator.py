@@ -11,7 +11,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from watchog.annotation import Annotation, Candidate, ColumnAnnotation, RelationAnnotation
+from watchog.annotation import Annotation, Candidate, ColumnAnnotation, Privacy, RelationAnnotation
 from watchog.errors import UsageError
 from watchog.io import ReadOptions, Source, read_tables
 from watchog.model.arrays import Bools, Floats, Ints
@@ -104,9 +104,9 @@ class Annotator:
         tables = settle_first_rows(tables)
         seen = tables if headers else [table.without_headers() for table in tables]
         encoded = self.scorer.encode(seen)
-        has_values = _has_values(tables)
-        own = type_probabilities(self.scorer, seen, encoded)
-        ranking = self._ranked_types(own, has_values, _has_header(seen))
+        has_values, header_only = what_rows_have(seen)
+        own = type_probabilities(self.scorer, encoded, header_only)
+        ranking = self._ranked_types(own, has_values, header_only)
         columns = self._columns(tables, encoded, ranking)
         relations = self._relations(encoded, has_values)
         annotations = list(map(Annotation, tables, columns, relations, strict=True))
@@ -115,7 +115,7 @@ class Annotator:
             annotations = [self._overridden(each, overrides, made) for each in annotations]
 
         if (scorer := self._privacy_scorer) is not self.scorer:
-            own = type_probabilities(scorer, seen, scorer.encode(seen))
+            own = type_probabilities(scorer, scorer.encode(seen), header_only)
         is_column = encoded.layout.column != PAGE
         verdicts = self._assessor.assess(
             seen,
@@ -125,9 +125,20 @@ class Annotator:
             {label.name: label.personal for label in made} | self._own_personal_types,
         )
         return [
-            replace(each, columns=[replace(x, privacy=next(verdicts)) for x in each.columns])
-            for each in annotations
+            Annotation(x.table, [self._judged(y, *next(verdicts)) for y in x.columns], x.relations)
+            for x in annotations
         ]
+
+    def _judged(
+        self, column: ColumnAnnotation, privacy: Privacy, proved_type: str | None
+    ) -> ColumnAnnotation:
+        """Check digits over a whole column outweigh the model, though not a person or a rule."""
+        broader = self._types.hierarchy.broader
+        if proved_type in broader and not (
+            column.by_person or column.rule or column.is_a(proved_type)
+        ):
+            column = replace(column.with_type(proved_type), broader=[*broader[proved_type]])
+        return replace(column, privacy=privacy)
 
     def _overridden(
         self, annotation: Annotation, overrides: Sequence[Override], made: list[Label]
@@ -180,7 +191,7 @@ class Annotator:
         return columns
 
     def _ranked_types(
-        self, own: Floats, has_values: Bools, has_header: Bools
+        self, own: Floats, has_values: Bools, header_only: Bools
     ) -> tuple[Floats, Ints, list[int]]:
         """For each row: each type's confidence, the candidates, and how many of those are sure."""
         task, n_rows = self._types, len(own)
@@ -188,7 +199,7 @@ class Annotator:
             return own, np.zeros((n_rows, 0), np.int64), [0] * n_rows
         threshold = np.where(has_values, task.calibration.threshold, np.inf)
         if task.header_only:
-            threshold[~has_values & has_header] = task.header_only.threshold
+            threshold[header_only] = task.header_only.threshold
         if task.multi_label:
             n_named = (own >= threshold[:, None]).sum(axis=1).tolist()
             return own, np.argsort(-own, axis=1)[:, : max(N_CANDIDATES, *n_named)], n_named
@@ -228,15 +239,13 @@ class Annotator:
         return [sorted(found) for found in relations]
 
 
-def type_probabilities(scorer: Scorer, tables: list[Table], encoded: Encoded) -> Floats:
+def type_probabilities(scorer: Scorer, encoded: Encoded, header_only: Bools) -> Floats:
     """For each row, each type's probability without those of its narrower types."""
     if "types" not in scorer.tasks:
         return np.zeros((len(encoded.layout), 0))
     own = scorer.types(encoded)
-    if scorer.tasks["types"].header_only:
-        rows = np.flatnonzero(~_has_values(tables) & _has_header(tables))
-        if len(rows):
-            own[rows] = scorer.types_from_headers(encoded, rows)
+    if scorer.tasks["types"].header_only and header_only.any():
+        own[header_only] = scorer.types_from_headers(encoded, np.flatnonzero(header_only))
     return own
 
 
@@ -255,13 +264,9 @@ def _storage(table: Table, index: int, types: list[str | None]) -> Storage:
     return storage_of(table.columns[index], declared, types)
 
 
-def _has_values(tables: list[Table]) -> Bools:
-    """For each row of the tables' layout."""
-    by_table = ([[table.context.page_title], *table.columns] for table in tables)
-    return np.array([not all(map(is_missing, cells)) for rows in by_table for cells in rows])
-
-
-def _has_header(tables: list[Table]) -> Bools:
-    """For each row of the tables' layout."""
-    by_table = (["", *(table.headers or [""] * len(table.columns))] for table in tables)
-    return np.array([bool(header) for headers in by_table for header in headers])
+def what_rows_have(tables: list[Table]) -> tuple[Bools, Bools]:
+    """For each row of the tables' layout: whether it has values, and whether only a header."""
+    rows = (cells for x in tables for cells in ([x.context.page_title], *x.columns))
+    headers = (header for x in tables for header in ("", *(x.headers or [""] * len(x.columns))))
+    has_values = np.array([not all(map(is_missing, cells)) for cells in rows])
+    return has_values, ~has_values & np.array(list(map(bool, headers)))

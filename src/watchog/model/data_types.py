@@ -95,7 +95,7 @@ _TEXT: Storage = "text", None
 
 def storage_of(cells: list[str], declared_type: str, types: Container[str | None]) -> Storage:
     """The data type and the format. The column's semantic types settle what its text cannot."""
-    declared = _declared(declared_type)
+    declared = _declared(declared_type) if declared_type else None
     if declared not in (None, "text", "date", "time", "datetime"):
         return declared, None
     seen, format_ = _seen(cells, types)

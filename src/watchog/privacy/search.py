@@ -1,6 +1,6 @@
 """Searching every row that was read for personal values, which a column's type cannot show.
 
-One pass of RE2 over a column says which detectors could match. For most columns that is none,
+A quick pass of RE2 over a column says which detectors could match. For most columns that is none,
 and so no validator is run, or even imported.
 """
 
@@ -8,7 +8,7 @@ import html
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from functools import cache, lru_cache
+from functools import cache
 from math import inf, lgamma, log, log10
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -28,11 +28,8 @@ _AFTER_NAME = r"(?i:[ _-]?(?:number|num|no|nr|is|at|on|me|us)\b\.?){0,3}[^\w\x00
 _ESCAPES = r"%[2-7][0-9A-Fa-f]|\\u00[2-7][0-9A-Fa-f]|\\[nrt/]|&#x?[0-9A-Fa-f]{2};"
 # What shows a match to be part of a decimal, a version, a UUID or a longer run of groups.
 _GOES_ON = re.compile(rb"(?<=\w-|\d\.)"), re.compile(rb"-\w|\.\d")
-_MORE_GROUPS = re.compile(rb"(?<=\d{4} )"), re.compile(rb" \d{4}\b(?![-/])")
+_MORE_GROUPS = re.compile(rb"(?<=\d{4} )|(?<=\+\d )|(?<=\+\d\d )"), re.compile(rb" \d{4}\b(?![-/])")
 
-_UNCHECKED_IDS = {
-    (x.what, x.category) for x in DETECTORS if x.category == "government_id" and not x.chance
-}
 
 type Span = tuple[int, int]
 
@@ -44,39 +41,50 @@ class Finding(NamedTuple):
     is_sure: bool
     fills_column: bool
     """Whether most cells are such a value and nothing else, so that it is the column's type."""
+    proved_type: str | None = None
+    """The column's type, where check digits prove it."""
 
 
 def find_values(cells: list[str], header: str, known_types: Collection[str] = ()) -> list[Finding]:
     """The surest comes first. `known_types` are the column's own, which are not looked for."""
     text = encoded(joined(cells))
-    fired = _filter().matching(text)
+    fired = _fired(text)
     if not fired:
         return []
     if _ESCAPES in fired:
         text = encoded(re.sub(_ESCAPES, _unescaped, text.decode()))
-        fired = _filter().matching(text)
-    odds_of: dict[tuple[str, str], float] = defaultdict(float)
-    spans_of: dict[tuple[str, str], set[Span]] = defaultdict(set)
+        fired = _fired(text)
+    in_text = _names().matching(text)
+    in_header = _names().matching(encoded(" ".join(header_words(header))))
+    best: dict[str, tuple[float, Detector]] = {}
+    spans_of: dict[str, set[Span]] = defaultdict(set)
     for detector in (x for key in fired for x in _by_pattern().get(key, ())):
         if detector.type in known_types:
             continue
-        is_named = detector.names in fired, detector.names in _names_in(header)
+        is_named = detector.names in in_text, detector.names in in_header
         for odds, spans in _search(detector, text, *is_named):
             if odds >= _POSSIBLE and spans:
-                kind = detector.what, detector.category
-                odds_of[kind] = max(odds_of[kind], odds if detector.is_conclusive else _POSSIBLE)
-                spans_of[kind].update(spans)
+                spans_of[detector.what].update(spans)
+                if odds > best.get(detector.what, (0,))[0]:
+                    best[detector.what] = odds, detector
 
     findings, explained = [], set[Span]()
-    for kind in sorted(odds_of, key=lambda kind: -odds_of[kind]):
-        if not spans_of[kind] <= explained:
-            explained |= spans_of[kind]
-            n_rows, n_filled = count_rows(text.decode("latin-1"), spans_of[kind])
+    for odds, detector in sorted(best.values(), key=lambda each: -each[0]):
+        if not spans_of[detector.what] <= explained:
+            explained |= spans_of[detector.what]
+            n_rows, n_filled = count_rows(text.decode("latin-1"), spans_of[detector.what])
             fills_column = 2 * n_filled > len(cells) - cells.count("")
-            # A firm's own references can have any form, so a column of them takes a check digit.
-            is_sure = odds_of[kind] >= _SURE and not (fills_column and kind in _UNCHECKED_IDS)
-            findings.append(Finding(*kind, n_rows, is_sure, fills_column))
+            findings.append(_finding(detector, odds, n_rows, fills_column))
     return findings
+
+
+def _finding(detector: Detector, odds: float, n_rows: int, fills_column: bool) -> Finding:
+    is_sure = odds >= _SURE and detector.is_conclusive
+    # A firm's own references can have any form, so a column of ids takes a check digit to be sure.
+    if fills_column and detector.category == "government_id" and not detector.chance:
+        is_sure = False
+    proved_type = detector.type if is_sure and fills_column and detector.chance else None
+    return Finding(detector.what, detector.category, n_rows, is_sure, fills_column, proved_type)
 
 
 def _search(
@@ -183,16 +191,21 @@ def _by_pattern() -> dict[str, list[Detector]]:
     return dict(detectors)
 
 
-def _name_patterns() -> list[tuple[str, str]]:
-    names = dict.fromkeys(detector.names for detector in DETECTORS if detector.names)
-    return [(x, rf"{_as_words(x)}(?:[^a-z]|$)") for x in names]
+def _fired(text: bytes) -> list[str]:
+    alone, anywhere = _filters()
+    return alone.matching(text) + anywhere.matching(text)
 
 
 @cache
-def _filter() -> Patterns[str]:
-    return Patterns([*((x, x) for x in [_ESCAPES, *_by_pattern()]), *_name_patterns()])
+def _filters() -> tuple[Patterns[str], Patterns[str]]:
+    """RE2 works out each state as it meets it, and two small automata have fewer than one large."""
+    alone = {_alone(x): x.stands_alone for x in DETECTORS} | {_ESCAPES: False}
+    return Patterns((x, x) for x in alone if alone[x]), Patterns(
+        (x, x) for x in alone if not alone[x]
+    )
 
 
-@lru_cache(maxsize=1024)
-def _names_in(header: str) -> list[str]:
-    return _filter().matching(encoded(" ".join(header_words(header))))
+@cache
+def _names() -> Patterns[str]:
+    names = dict.fromkeys(detector.names for detector in DETECTORS if detector.names)
+    return Patterns((x, rf"{_as_words(x)}(?:[^a-z]|$)") for x in names)

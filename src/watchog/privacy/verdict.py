@@ -24,6 +24,7 @@ from watchog.table import Table
 _SURE_TYPE, _POSSIBLE_TYPE = 0.5, 0.15
 # What the people model must give. These were chosen on validation tables.
 _SURELY_PEOPLE, _POSSIBLY_PEOPLE = 0.4, 0.02
+_POSSIBLY_BY_HEADER = 0.2  # Below this, an empty column is `unread`, which hides nothing.
 _ARGUABLE, _ARGUABLE_TEXT = 0.6, 0.2
 
 _CATEGORY_OF = SOMETIMES_PERSONAL | ALWAYS_PERSONAL
@@ -70,8 +71,11 @@ class Assessor:
         probabilities: Floats,
         has_values: NDArray[np.bool_],
         own_types: Mapping[str, bool],
-    ) -> Iterator[Privacy]:
-        """Each column's privacy. `own_types` says which of the user's types are personal."""
+    ) -> Iterator[tuple[Privacy, str | None]]:
+        """Each column's privacy, and any type that its check digits prove.
+
+        `own_types` says which of the user's types are personal.
+        """
         if not columns:
             return
         tables = [table for table in tables if table.columns]
@@ -82,17 +86,17 @@ class Assessor:
         rows = zip(columns, evidence, cells, headers, has_values.tolist(), is_cleared, strict=True)
         for column, its, values, header, is_read, cleared in rows:
             if column.rule and column.privacy.verdict == "no":
-                yield column.privacy
+                yield column.privacy, None
                 continue
             findings = self._findings(values, header, its)
             if cleared or column.by_person:
                 # Whoever named the column's type has seen what fills it, but not every cell.
                 findings = [finding for finding in findings if not finding.fills_column]
-            grounds = [] if cleared else self._from_types(column, its, own_types)
+            grounds = [] if cleared else self._from_types(column, its, is_read, own_types)
             if any(finding.is_sure for finding in findings):
                 grounds = [ground for ground in grounds if ground.verdict == "yes"]
             grounds += (_from_values(finding, len(values)) for finding in findings)
-            yield _privacy(column, grounds, is_read)
+            yield _privacy(column, grounds, is_read), findings[0].proved_type if findings else None
 
     def _findings(self, cells: list[str], header: str, its: _Evidence) -> list[Finding]:
         known = [self._types[its.likeliest]] * (its.always + its.sometimes >= _SURE_TYPE)
@@ -127,14 +131,16 @@ class Assessor:
         return starmap(_Evidence, zip(*(field.tolist() for field in fields), strict=True))
 
     def _from_types(
-        self, column: ColumnAnnotation, its: _Evidence, own_types: Mapping[str, bool]
+        self, column: ColumnAnnotation, its: _Evidence, is_read: bool, own_types: Mapping[str, bool]
     ) -> list[_Ground]:
-        grounds = [self._from_built_in_types(column, its)]
+        grounds = [self._from_built_in_types(column, its, is_read)]
         if own_types:
             grounds.insert(0, _from_own_types(column, own_types))
         return [ground for ground in grounds if ground]
 
-    def _from_built_in_types(self, column: ColumnAnnotation, its: _Evidence) -> _Ground | None:
+    def _from_built_in_types(
+        self, column: ColumnAnnotation, its: _Evidence, is_read: bool
+    ) -> _Ground | None:
         verdict: Verdict
         is_text = its.free_text >= _SURE_TYPE
         if its.always >= _SURE_TYPE or its.yes >= _SURELY_PEOPLE * max(its.yes + its.no, 0.5):
@@ -142,7 +148,7 @@ class Assessor:
         elif (
             its.always >= _POSSIBLE_TYPE
             or its.always + its.usually >= _SURE_TYPE
-            or its.yes >= _POSSIBLY_PEOPLE
+            or its.yes >= (_POSSIBLY_PEOPLE if is_read else _POSSIBLY_BY_HEADER)
             or its.arguable >= (_ARGUABLE_TEXT if is_text else _ARGUABLE)
         ):
             verdict = "possible"
