@@ -20,8 +20,8 @@ from watchog.table import PAGE, Context, Table
 from watchog.wiki import label_tables
 
 SETTINGS = {
-    "epochs": 10,
-    "patience": 10,
+    "epochs": 8,
+    "patience": 8,
     "learning_rate": 1e-3,
     "batch_size": 64,
     "dropout": 0.15,
