@@ -15,11 +15,11 @@ import numpy as np
 
 import watchog
 from watchog.model.folder import ModelFolder
-from watchog.review.adapting.frozen import FrozenModel
-from watchog.review.lesson import Lesson, taught_model
-from watchog.review.pool import Item, Pool
-from watchog.review.selection import Selector
+from watchog.review.selection import Diversity
+from watchog.review.trainer import Fit, TrainingSet
 from watchog.table import Table
+from watchog.training.adaptation.frozen import FrozenModel
+from watchog.training.adaptation.pool import Item, Pool
 
 ANSWERS_PER_ROUND = 10
 
@@ -33,25 +33,24 @@ def labelled_items(tables: list[Table]) -> dict[Item, str]:
 
 
 def annotator_taught(pool: Pool, labels: dict[Item, str]) -> watchog.Annotator:
-    answers = {"types": labels, "relations": {}}
-    lessons = {task: Lesson.learn(pool, task, given, {}) for task, given in answers.items()}
-    return watchog.Annotator(taught_model(pool, lessons)[0])
+    adapters = {"types": pool.fit("types", labels)}
+    return watchog.Annotator(pool.extended_model(adapters, labels, [], "review"))
 
 
 def chosen_items(pool: Pool, truth: dict[Item, str], first: list[Item]) -> Iterator[Item]:
     """The questions in the order in which they are asked, after the `first`."""
-    questions, labels = pool.questions["types"], {item: truth[item] for item in first}
-    selector = Selector(questions)
-    selector.cover(pool.evidence(first))
-    is_open = np.array([item in truth and item not in labels for item in questions.items])
+    sample, labels = pool.samples["types"], {item: truth[item] for item in first}
+    diversity = Diversity(sample)
+    diversity.cover(pool.features(first))
+    is_open = np.array([item in truth and item not in labels for item in sample.items])
     yield from first
     while True:
-        worth = Lesson.learn(pool, "types", dict(labels), {}).worth
+        worth = Fit.of(pool, "types", TrainingSet(dict(labels), [], len(labels))).usefulness
         for _ in range(ANSWERS_PER_ROUND):
-            index = selector.choose(worth, is_open)
-            item, is_open[index] = questions.items[index], False
+            index = (worth * diversity.weights() * is_open).argmax()
+            item, is_open[index] = sample.items[index], False
             labels[item] = truth[item]
-            selector.cover(pool.evidence([item]))
+            diversity.cover(pool.features([item]))
             yield item
 
 
@@ -73,7 +72,8 @@ def main(
     """
     tables = list(watchog.read_tables(data / benchmark / "train.jsonl.gz"))
     held_out = list(watchog.read_tables(data / benchmark / f"{split}.jsonl.gz"))
-    pool = Pool(FrozenModel(ModelFolder.read(model), fresh=fresh), tables, len(tables))
+    frozen = FrozenModel(ModelFolder.read(model), fresh=fresh)
+    pool = Pool(frozen, dict(enumerate(tables)), ["types"])
     truth, results = labelled_items(tables), {}
     for seed in range(seeds):
         shuffled = Random(seed).sample(list(truth), len(truth))

@@ -37,9 +37,9 @@ def test_python_examples_run(page, clone):
 def test_the_tutorial_runs(clone, command):
     for line in "".join(examples("docs/tutorial.md", "sh")).splitlines():
         assert command(*shlex.split(line)[1:])[0] == 0
-    assert watchog.annotate("examples/orders/june.csv").columns[0].type == "identifier"
+    assert watchog.annotate("examples/orders/june.csv").columns[0].is_a("identifier")
     taught = watchog.annotate("examples/orders/june.csv", "models/orders")
-    assert [x.type for x in taught.columns] == ["order_code", "buyer", None, "order_total"]
+    assert [x.type for x in taught.columns] == ["order_code", "buyer", "date", "order_total"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

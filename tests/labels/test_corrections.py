@@ -179,7 +179,7 @@ def test_a_store_of_format_1_opens(tmp_path):
 def test_unusable_stores_get_one_sentence(project, capsys):
     Path("cut.labels").write_bytes(Path("my.labels").read_bytes()[:5000])
     with sqlite3.connect("my.labels") as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 99")
     for path, cause in {
         "my.labels": "newer Watchog",
         "cut.labels": "Cannot use the labels",

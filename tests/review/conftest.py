@@ -4,12 +4,18 @@ import csv
 import json
 import subprocess
 import sys
+from functools import cache
 from http.client import HTTPConnection
 from pathlib import Path
 from random import Random
 from urllib.parse import urlsplit
 
 import pytest
+
+from watchog.labels import LabelStore
+from watchog.model.folder import ModelFolder
+from watchog.review.session import Session
+from watchog.training.adaptation.frozen import FrozenModel
 
 NAMES = ["Ann Lee", "Bo Chan", "Carla Diaz", "David Egan", "Eve Fox", "Farid Gul", "Gina Holt"]
 CITIES = ["Leeds", "York", "Bristol", "Glasgow", "Cardiff", "Oxford", "Belfast"]
@@ -36,6 +42,20 @@ def lake(tmp_path, monkeypatch):
         write_orders(f"lake/orders-{seed}.csv", seed)
     write_orders("unseen.csv", 99)
     return Path("lake")
+
+
+@pytest.fixture(scope="session")
+def frozen():
+    return cache(lambda fresh: FrozenModel(ModelFolder.read(None), fresh=fresh))
+
+
+@pytest.fixture
+def open_session(tmp_path, frozen):
+    def make(source, fresh=False, **keywords):
+        store = LabelStore(tmp_path / "my.labels", create=True)
+        return Session(source, frozen(fresh), store, **keywords)
+
+    return make
 
 
 class Running:

@@ -30,41 +30,50 @@ def test_only_the_pages_own_requests_are_answered(start):
 
 
 def test_faulty_requests_get_a_sentence_and_store_nothing(start):
-    review, item = start("lake"), {"table": 0, "columns": [0]}
+    review = start("lake")
+    at = review.call("ask")["question"]["at"]
+    pair = review.call("ask", task="relations")["question"]["at"]
     for name, body in [
         ("answer", []),
-        ("answer", {"items": [], "label": "x"}),
-        ("answer", {"items": [{"table": 0, "columns": [9]}], "label": "x"}),
-        ("answer", {"items": [{"table": -1, "columns": [0]}], "label": "x"}),
-        ("answer", {"items": [item, {"table": 0, "columns": [0, 1]}], "label": "x"}),
-        ("answer", {"items": [item], "label": "two\nlines"}),
-        ("answer", {"items": [item], "label": "x", "description": "\ud800"}),
+        ("answer", {"questions": [], "label": "city"}),
+        ("answer", {"questions": [at | {"columns": [9]}], "label": "city"}),
+        ("answer", {"questions": [at | {"id": "gone.csv"}], "label": "city"}),
+        ("answer", {"questions": [at | {"headers": ["another"]}], "label": "city"}),
+        ("answer", {"questions": [at, pair], "label": "other"}),
+        ("answer", {"questions": [at], "label": "never_made"}),
+        ("answer", {"questions": [at | {"task": "privacy"}], "label": "city"}),
+        ("answer", {"questions": [at], "new": {"name": "two\nlines"}}),
+        ("answer", {"questions": [at], "new": {"name": "None"}}),
+        ("answer", {"questions": [at], "new": {"name": "City"}}),
+        ("answer", {"questions": [at], "new": {"name": "x", "description": "\ud800"}}),
+        ("answer", {"questions": [at], "new": {"name": "x", "parent": "never_made"}}),
+        ("answer", {"questions": [at], "new": {"name": "x", "category": "secret"}}),
         ("ask", {"task": "rows"}),
+        ("reopen", {}),
+        ("delete_label", {"task": "types", "name": "city"}),
         ("undo", {}),
         ("save", {}),
     ]:
         status, text = review.request(f"api/{name}", json.dumps(body))
         assert (status, json.loads(text)["error"][-1]) == (400, ".")
-    assert review.request("labels.jsonl") == (200, "")
+    assert review.call("status")["undo"] is None
 
 
 def test_an_answer_survives_a_kill_and_is_not_asked_for_again(start):
     review = start("lake")
-    first = review.call("ask", task="types")["question"]
-    review.call("answer", items=[first], label="mine", description="Made here.")
+    at = review.call("ask")["question"]["at"]
+    review.call("answer", questions=[at], new={"name": "mine", "description": "Made here."})
     review.kill()
     (table,) = read_labelled("watchog.labels")
-    assert (table.id, table.types) == (first["grid"]["id"], {first["columns"][0]: ["mine"]})
+    assert (table.id, table.types) == (at["id"], {at["columns"][0]: ["mine"]})
 
     review = start("lake")
-    assert review.call("ask", item=first)["question"]["answer"] == "mine"
-    screen = review.call("ask", task="types")
-    assert [screen["question"][x] for x in ("table", "columns")] != [
-        first["table"],
-        first["columns"],
+    assert review.call("ask", at=at)["question"]["answer"] == "mine"
+    assert review.call("ask")["question"]["at"] != at
+    assert [(x["name"], x["description"]) for x in review.call("labels")] == [
+        ("mine", "Made here.")
     ]
-    own = [x for x in screen["status"]["tasks"]["types"]["vocabulary"] if x["own"]]
-    assert own == [{"name": "mine", "description": "Made here.", "own": True}]
+    assert review.request("api/undo", json.dumps({"step": 99, "task": "types"}))[0] == 400
     review.process.send_signal(signal.SIGINT)
     review.process.communicate()
     assert review.process.returncode == 0

@@ -85,8 +85,6 @@ def test_accurate_mixes_a_transformer_into_the_fast_model(tmp_path, tiny_bert, m
 
     watchog.train(unseen, tmp_path / "next", start=tmp_path / "m", epochs=1, wide_rows=4096)
     assert not list((tmp_path / "next").glob("companion*"))
-    with pytest.raises(watchog.WatchogError, match="cannot be extended"):
-        watchog.review(unseen, tmp_path / "labels", model=tmp_path / "m", out=tmp_path / "out")
 
 
 def test_accurate_leaves_out_a_transformer_that_its_budget_cannot_train(

@@ -18,7 +18,9 @@ def review(
     max_columns: int = 10_000,
     reading: Reading = None,
 ) -> int:
-    """Correct the model, and teach it your own types and relations, on a local page.
+    """Correct the model or a scan, and teach it your own types and relations, on a local page.
+
+    Name tables, or the folder of a scan to review its verdicts, types and joins.
 
     Parameters
     ----------
@@ -27,13 +29,13 @@ def review(
     fresh
         Leave the model's own labels out, to teach a whole vocabulary of your own.
     out
-        Where the page saves a model. By default watchog-model, numbered if that is taken.
+        Where the page saves a model. By default watchog-model, numbered if another has that name.
     port
         The port on 127.0.0.1, or 0 for any free one.
     no_browser
         Only print the page's address.
     max_columns
-        Review a sample of the files where they have more columns than this.
+        How many columns to read. Of more files, a sample is reviewed.
     """
     with needs_extra("review"):
         from watchog.review import review as serve_review

@@ -55,6 +55,7 @@ def train(
     start: Annotated[str | None, Parameter(name="--from")] = None,
     encoder: Encoder = None,
     preset: str | None = None,
+    extend: bool = False,
     no_headers: NoHeaders = False,
     epochs: int | None = None,
     seed: int | None = None,
@@ -75,6 +76,8 @@ def train(
         A model folder whose encoder to start from, or 'none'. The built-in encoder by default.
     preset
         accurate, an ensemble; or the paper's watchog, doduo, starmie, sherlock, sato.
+    extend
+        Keep the starting model's types and relations, and add these.
     """
     flags = {"encoder": encoder, "epochs": epochs, "seed": seed}
     settings = _settings(TrainSettings, flags, assignments or [])
@@ -87,6 +90,7 @@ def train(
         unlabelled=unlabelled,
         start=start,
         preset=preset,
+        extend=extend,
         overwrite=overwrite,
         **settings,
     )

@@ -28,7 +28,7 @@ class Corrections:
         self.new_labels = dict(new_labels or {})
         """For each task, the labels that people made."""
         self._by_key: dict[str, list[int]] = defaultdict(list)
-        for position, (snapshot, _, _) in enumerate(self.answers):
+        for position, (snapshot, *_) in enumerate(self.answers):
             places = {*snapshot.locations, snapshot.table.id}
             for key in places | {_WITHIN + outer for x in places for outer in _containers(x)}:
                 self._by_key[key].append(position)
@@ -83,7 +83,7 @@ class Corrections:
             json.dumps(
                 [snapshot.table.id, snapshot.locations, snapshot.table.headers, columns, label]
             )
-            for snapshot, columns, label in self.answers
+            for snapshot, columns, label, *_ in self.answers
         ]
         return {
             key: hashlib.sha256("".join(facts[i] for i in positions).encode()).hexdigest()[:16]

@@ -9,9 +9,9 @@ from scipy.special import logsumexp
 
 from watchog.labels.answers import Columns
 from watchog.model.features import sample_cells
-from watchog.review.adapting.extend import Extension
-from watchog.review.adapting.frozen import Encoding, FrozenModel
 from watchog.table import Table
+from watchog.training.adaptation.adapter import Adapter
+from watchog.training.adaptation.frozen import Encoding, FrozenModel
 
 _VALUES_TRIED = 16
 _WORDS_TRIED = 6
@@ -28,9 +28,12 @@ class Reason(NamedTuple):
 
 
 def explain(
-    model: FrozenModel, extension: Extension, table: Table, columns: Columns, label: str
+    model: FrozenModel, adapter: Adapter, table: Table, columns: Columns, label: str
 ) -> list[Reason]:
-    """Every word and value that was tried, the weightiest first."""
+    """Every word and value that was tried, the weightiest first.
+
+    The odds are those of the label with its narrower types.
+    """
     kept = _nearest_columns(table, columns)
     whole = _as_the_model_sees(table.select_columns(kept))
     places = [kept.index(column) for column in columns]
@@ -41,8 +44,9 @@ def explain(
     ]
     encoding = Encoding(model, [whole, *(variant for *_, variant in tried)])
     rows = encoding.layout.pages + 1 + np.array(places)[:, None]
-    logits, index = extension.logits(encoding.evidence(rows)), extension.names.index(label)
-    log_odds = logits[:, index] - logsumexp(np.delete(logits, index, axis=1), axis=1)
+    logits, broader = adapter.logits(encoding.features(rows)), adapter.task.hierarchy.broader
+    counts = np.array([label in (name, *broader.get(name, ())) for name in adapter.names])
+    log_odds = logsumexp(logits[:, counts], axis=1) - logsumexp(logits[:, ~counts], axis=1)
     falls = (log_odds[0] - log_odds[1:]).tolist()
     reasons = [Reason(*each[:3], fall) for each, fall in zip(tried, falls, strict=True)]
     return sorted(reasons, key=lambda reason: -reason.weight)

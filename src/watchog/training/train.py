@@ -9,12 +9,14 @@ from typing import NamedTuple, Unpack
 
 import numpy as np
 
+from watchog.errors import UsageError
 from watchog.io import Source, read_tables
 from watchog.labels.files import read_labelled
 from watchog.model.annotator import Annotator
 from watchog.model.folder import ModelFolder
 from watchog.model.task import Task
 from watchog.table import Table
+from watchog.training.adaptation.extend import extend_model
 from watchog.training.checkpoint import Checkpoint
 from watchog.training.ensemble import Member, RidgeMember, new_members
 from watchog.training.loop import fit
@@ -50,6 +52,7 @@ def train(
     unlabelled: Source | None = None,
     start: str | Path | None = None,
     preset: str | None = None,
+    extend: bool = False,
     overwrite: bool = False,
     **settings: Unpack[TrainKeywords],
 ) -> Annotator:
@@ -60,9 +63,20 @@ def train(
     a new encoder; by default it is the built-in encoder, unless a baseline's `preset` or another
     `encoder` is named. `settings` are the fields of `TrainSettings`. `overwrite` replaces a model
     at `out`, and leaves any other file there.
+
+    With `extend`, the starting model keeps all that it knows, and gains these labels. That takes
+    seconds, and no `valid`, `preset` or `settings`.
     """
     out = Path(out)
     check_out(out, overwrite, start, labelled, valid, unlabelled)
+    if extend:
+        if valid is not None or preset or settings or start == "none":
+            raise UsageError(
+                "--extend takes only a model to start --from, and --unlabelled tables."
+            )
+        extended = extend_model(ModelFolder.read(start), labelled, unlabelled)
+        extended.write(out, overwrite=overwrite)
+        return Annotator(extended)
     wants_new = preset not in (None, ACCURATE) or settings.get("encoder", "fast") != "fast"
     origin = None if start == "none" or (start is None and wants_new) else ModelFolder.read(start)
     chosen = choose_settings(TrainSettings, preset, settings, origin)

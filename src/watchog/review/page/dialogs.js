@@ -1,32 +1,62 @@
-import { byId, make } from "./dom.js";
+/** The dialogs that all others are built on: showing one, and choosing from a list. */
+
+import { button, byId, make, orEmpty, showError } from "./dom.js";
+
+for (const dialog of document.querySelectorAll("dialog")) {
+  const close = Object.assign(button("✕", () => dialog.close()), { className: "close", ariaLabel: "Close" });
+  dialog.querySelector("header").append(close);
+  // Where the press began counts, since selecting a field's text may end outside the dialog.
+  dialog.onmousedown = ({ clientX: x, clientY: y, target, detail }) => {
+    const { left, right, top, bottom } = dialog.getBoundingClientRect();
+    if (target === dialog && detail === 1 && (x < left || x > right || y < top || y > bottom)) dialog.close();
+  };
+}
 
 /**
- * Let the person choose among what `search(text)` gives: `{ value, content }` each.
- * Resolves to the value, or to undefined after Escape.
+ * Show a dialog, after `prepare(finish)` has filled it.
+ * Resolves, once it has closed, to what `finish` was given, if it was called.
  */
-export function pick(placeholder, search) {
-  const [dialog, query, list] = ["palette", "query", "options"].map(byId);
+export function show(id, prepare = () => {}) {
+  const dialog = byId(id);
+  let result;
+  prepare((value) => {
+    result = value;
+    dialog.close();
+  });
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(result)));
+}
+
+/**
+ * Let the person choose among what `search(text)` gives: `{ value, content, action }` each.
+ * An action, and each of `actions`, is a button's `[text, value]`.
+ */
+export function pick(placeholder, search, actions = []) {
+  const [query, list] = ["query", "options"].map(byId);
   let [options, marked, latest] = [[], 0, null];
 
-  return new Promise((resolve) => {
-    function finish(value) {
-      dialog.close();
-      resolve(value);
-    }
-    function show() {
-      const rows = options.map(({ value, content }, index) => {
-        const properties = { className: "option", role: "option", onclick: () => finish(value) };
-        return make("div", { ...properties, ariaSelected: `${index === marked}` }, ...content);
+  return show("palette", (finish) => {
+    const buttonFor = ([text, value]) =>
+      button(text, (event) => {
+        event.stopPropagation();
+        finish(value);
       });
-      list.replaceChildren(...(rows.length ? rows : [make("p", { className: "empty" }, "No match.")]));
+    function draw() {
+      const rows = options.map(({ value, content, action }, index) => {
+        const properties = { className: "option", role: "option", ariaSelected: `${index === marked}` };
+        return make("div", { ...properties, onclick: () => finish(value) }, ...content, action && buttonFor(action));
+      });
+      list.replaceChildren(...orEmpty(rows, "No match."));
       rows[marked]?.scrollIntoView({ block: "nearest" });
     }
     query.oninput = () => {
-      const mine = Promise.resolve(search(query.value.trim())).then((found) => {
-        if (latest !== mine) return;
-        [options, marked] = [found, 0];
-        show();
-      });
+      const mine = Promise.resolve(search(query.value.trim()))
+        .catch((error) => showError(error) ?? [])
+        .then((found) => {
+          if (latest !== mine) return;
+          [options, marked] = [found, 0];
+          draw();
+        });
       latest = mine;
     };
     query.onkeydown = async (event) => {
@@ -35,28 +65,13 @@ export function pick(placeholder, search) {
       event.preventDefault();
       await latest;
       if (!options.length) return;
-      if (!step) return finish(options[marked].value);
+      if (!step) return event.repeat || finish(options[marked].value);
       marked = (marked + step + options.length) % options.length;
-      show();
+      draw();
     };
-    dialog.oncancel = () => resolve(undefined);
     Object.assign(query, { value: "", placeholder, ariaLabel: placeholder });
+    byId("palette-actions").replaceChildren(...actions.map(buttonFor));
     list.replaceChildren();
     query.oninput();
-    dialog.showModal();
-  });
-}
-
-/** Ask what a new label means. Resolves to undefined after Escape. */
-export function define(title) {
-  const dialog = byId("definition");
-  const form = dialog.querySelector("form");
-  byId("definition-title").textContent = title;
-  form.reset();
-  dialog.showModal();
-  return new Promise((resolve) => {
-    const { description, personal } = form.elements;
-    form.onsubmit = () => resolve({ description: description.value, personal: personal.checked });
-    dialog.oncancel = () => resolve(undefined);
   });
 }

@@ -1,26 +1,19 @@
-import { define, pick } from "./dialogs.js";
-import { byId, counted, labelText, make, span, summary, toast } from "./dom.js";
+/** What each key and button does. */
+
+import { pick, show as showDialog } from "./dialogs.js";
+import { byId, counted, labelText, make, orEmpty, showError, span, summary, toast } from "./dom.js";
+import { changeLabel, chooseLabel, define } from "./labels.js";
 import { showStatus } from "./progress.js";
-import { showCandidates, showGrid, showGroup, showWhy } from "./question.js";
+import { boxes, nounOf, showCandidates, showGrid, showGroup, showScope, showWhy, ticked } from "./question.js";
+import { call, discardUnsaved, hasUnsaved, sendAnswer, sendUnsaved } from "./server.js";
 
 const POLL_MS = 400;
 
-let screen = { task: "types", question: null };
+let [task, question, status] = ["types", null, null];
 let marked = 0;
 let isBusy = false;
 let poll;
 const lastLabel = {};
-
-async function call(name, body = {}) {
-  const response = await fetch(`api/${name}`, { method: "POST", body: JSON.stringify(body) }).catch(() => {
-    throw new Error("Watchog has stopped, so that was not saved. Earlier answers are safe.");
-  });
-  const result = await response.json().catch(() => ({ error: `Watchog answered ${response.status}.` }));
-  if (!response.ok) throw new Error(result.error);
-  return result;
-}
-
-const showError = (error) => toast(error.message, true);
 
 /** One action at a time: a key pressed in between would answer a question that nobody has seen. */
 async function perform(action) {
@@ -35,155 +28,195 @@ async function perform(action) {
   }
 }
 
-const itemOf = ({ table, columns }) => ({ table, columns });
-const vocabulary = () => screen.status.tasks[screen.task].vocabulary;
-const boxes = () => [...byId("members").querySelectorAll("input")];
-const selected = () => screen.question.group.filter((_, index) => boxes()[index].checked);
-const noun = () => (screen.task === "types" ? "column" : "pair");
-
-function show(next) {
-  screen = next;
-  const { task, question, status } = screen;
-  for (const tab of document.querySelectorAll(".tabs button")) tab.ariaCurrent = tab.dataset.action === task;
+function show(screen) {
+  ({ task, question } = screen);
   byId("question").hidden = !question;
   byId("finished").hidden = Boolean(question);
-  byId("swap").hidden = task === "types";
-  showGroup(question, showSelection);
-  follow(status);
+  showGroup(question, () => showScope(question));
+  follow(screen.status);
   if (!question) return;
-  showGrid(question, (index, isSubject) => perform(() => moveTo(index, isSubject)));
-  showSelection();
+  showGrid(question, (column, event) => perform(() => clickColumn(column, event)));
+  showScope(question);
   mark(Math.max(0, question.candidates.findIndex(({ label }) => label === question.answer)));
 }
 
 /** Candidates stay as they were shown, so that a key never comes to mean something else. */
-function follow(status) {
-  showStatus(status, screen.task);
+function follow(latest) {
+  // The reply to a poll may come after that to a later answer.
+  if (latest.revision < status?.revision) return;
+  status = latest;
+  showStatus(status, task);
   clearTimeout(poll);
   if (status.training) poll = setTimeout(() => call("status").then(follow, showError), POLL_MS);
 }
 
 function mark(index) {
-  const { question } = screen;
-  marked = (index + question.candidates.length) % question.candidates.length;
-  const { label } = question.candidates[marked];
-  showCandidates(question, vocabulary(), marked, (chosen) => perform(() => answer(chosen)));
+  const asked = question;
+  marked = (index + asked.candidates.length) % asked.candidates.length;
+  const { label } = asked.candidates[marked];
+  showCandidates(asked, status.tasks[task].vocabulary, marked, (chosen) => perform(() => answer(chosen)));
   byId("why").ariaBusy = true;
-  call("why", { item: itemOf(question), label }).then((why) => {
-    if (screen.question !== question || question.candidates[marked].label !== label) return;
-    showWhy(question, label, why);
+  call("why", { at: asked.at, label }).then((why) => {
+    if (question !== asked || asked.candidates[marked].label !== label) return;
+    showWhy(asked, label, why);
     byId("why").ariaBusy = false;
   }, showError);
 }
 
-function showSelection() {
-  const n = selected().length;
-  byId("accept").firstChild.textContent = n ? `Accept for ${n + 1} ` : "Accept ";
-}
-
-async function answer(label, definition = {}) {
+/** A label of null skips. `made` defines a new label. */
+async function answer(label, made) {
   if (label === undefined) return;
-  const items = [screen.question, ...selected()].map(itemOf);
-  show(await call("answer", { items, label, ...definition }));
-  if (label) lastLabel[screen.task] = label;
-  const what = counted(items.length, noun());
-  toast(label ? `Saved ${what} as ${labelText(label)}` : `Skipped ${what}`);
+  const { at, reverse } = question;
+  const { others, rest, count } = ticked();
+  const outcome = label ? ` as ${labelText(label, task)}` : "";
+  const request = { questions: [at, ...others], rest, label, new: made };
+  const screen = await sendAnswer(request, at.headers.join(" → ") + (outcome || " skipped"));
+  if (!screen) return;
+  show(screen);
+  if (label) lastLabel[task] = label;
+  const stays = label === "other" && reverse && reverse !== "other" ? `. The other way round, ${reverse} stays` : "";
+  toast(`${label ? "Saved" : "Skipped"} ${counted(count + 1, nounOf(task))}${outcome}${stays}`);
 }
 
 const ask = async (body) => show(await call("ask", body));
-const askAbout = (columns) => ask({ item: { table: screen.question.table, columns } });
 
-function moveTo(index, isSubject) {
-  const columns = [...screen.question.columns];
-  if (columns.includes(index)) return;
-  columns[isSubject ? 0 : columns.length - 1] = index;
-  return askAbout(columns);
+function askAbout(columns, itsTask = task) {
+  const headers = columns.map((index) => question.grid.headers[index]);
+  return ask({ at: { ...question.at, task: itsTask, columns, headers } });
 }
+
+/** Put a column at a place in the question. If it is a pair's other end, they change places. */
+function moveTo(index, place) {
+  const { columns } = question.at;
+  if (task === "joins" || columns.at(place) === index) return;
+  return askAbout(columns.includes(index) ? columns.toReversed() : columns.with(place, index));
+}
+
+const clickColumn = ({ role, at }, { shiftKey }) => (role ? showValues(at) : moveTo(at.columns[0], shiftKey ? 0 : -1));
 
 /** The next column along that is not already in the question. */
 function beside(from, step) {
-  const { columns, grid } = screen.question;
-  const along = Array.from({ length: grid.width }, (_, n) => (from + step * n + grid.width) % grid.width);
-  return along.find((index) => !columns.includes(index)) ?? from;
+  const width = question.grid.headers.length;
+  const along = Array.from({ length: width }, (_, n) => (from + step * n + width) % width);
+  return along.find((index) => !question.at.columns.includes(index)) ?? from;
 }
 
-function labelOptions(text) {
-  const query = text.toLowerCase();
-  const rank = ({ name, description }) => {
-    const lower = name.toLowerCase();
-    const tests = [lower === query, lower.startsWith(query), lower.includes(query)];
-    return [...tests, description?.toLowerCase().includes(query)].indexOf(true);
-  };
-  const found = vocabulary()
-    .filter((label) => rank(label) >= 0)
-    .sort((a, b) => rank(a) - rank(b) || b.own - a.own);
-  const options = found.map(({ name, description, own }) => ({
-    value: name,
-    content: [span("line", make("b", {}, name), own && span("chip answer", "yours"), span("muted", description))],
-  }));
-  if (text && !found.some((label) => rank(label) === 0)) {
-    const content = [span("line", span("chip answer", "new"), make("b", {}, text))];
-    // After the names that match, and before the labels that match by description alone.
-    options.splice(found.filter((label) => rank(label) < 3).length, 0, { value: text, content });
+async function showValues(at) {
+  const rows = (await call("values", { at })).map((value) => make("p", { className: "mono" }, value));
+  byId("values-title").textContent = `The values read from ${at.headers[0]}`;
+  byId("whole-values").replaceChildren(...orEmpty(rows, "None."));
+  await showDialog("values");
+}
+
+async function choose() {
+  if (task === "joins") return;
+  if (task === "privacy") {
+    const options = status.categories.map((value) => ({ value, content: [make("b", {}, value)] }));
+    const search = (text) => options.filter(({ value }) => value.includes(text.toLowerCase()));
+    return answer(await pick("It is personal data of this category", search));
   }
-  return options;
+  const choice = await chooseLabel(`Search the ${task}, or name a new one`, status.tasks[task].vocabulary, true);
+  if (choice?.make === undefined) return answer(choice?.label);
+  const save = (made) => answer(made.name, made);
+  await define({ task, name: choice.make }, status, { title: "A new", verb: "Create and apply", save });
 }
 
-async function chooseLabel() {
-  const kind = screen.task.slice(0, -1);
-  const label = await pick(`Search the ${kind}s, or name a new one`, labelOptions);
-  if (!label || label === "other" || vocabulary().some(({ name }) => name === label)) return answer(label);
-  const definition = await define(`New ${kind}: ${label}`);
-  if (definition) await answer(label, definition);
+const opening = (each) => ({ value: () => ask({ at: each.at }), content: [summary(each)] });
+
+async function reopen(body) {
+  show(await call("reopen", body));
+  toast(`Done: ${status.undo.text}`);
 }
 
-async function findColumn() {
-  const item = await pick("Find a column by header, table, value or label", async (text) => {
-    const found = await call("find", { text }).catch((error) => showError(error) ?? []);
-    return found.map((each) => ({ value: itemOf(each), content: [summary(each)] }));
-  });
-  if (item) await ask({ item });
+function searchHistory(skipped) {
+  const search = async (text) =>
+    (await call("history", { text, skipped })).map((each) => {
+      const { value, content } = opening(each);
+      const time = new Date(`${each.taken_at}Z`).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
+      return { value, content: [...content, span("figure muted", time)], action: ["Take back", () => reopen({ at: each.at })] };
+    });
+  const nSkipped = Object.values(status.tasks).reduce((sum, { n_skipped }) => sum + n_skipped, 0);
+  const actions = [
+    [skipped ? "Show all answers" : "Show only skipped", () => searchHistory(!skipped)],
+    [`Bring back ${counted(nSkipped, "skipped question")}`, () => reopen({})],
+  ];
+  const placeholder = "Search your answers by header, table, value or label";
+  return pick(placeholder, search, nSkipped ? actions : []).then((act) => act?.());
+}
+
+async function retry() {
+  const screen = await sendUnsaved();
+  if (screen) show(screen);
+  if (!hasUnsaved()) toast("Saved what had not been saved");
 }
 
 const anyTime = {
-  types: () => ask({ task: "types" }),
-  relations: () => ask({ task: "relations" }),
-  switch: () => ask({ task: screen.task === "types" ? "relations" : "types" }),
-  find: findColumn,
-  help: () => byId("help").showModal(),
-  export: () => byId("export").click(),
+  open: ({ target }) => ask({ task: target.closest("button").dataset.task }),
+  nextTab() {
+    const tasks = [...document.querySelectorAll(".tabs button:not([hidden])")].map((tab) => tab.dataset.task);
+    return ask({ task: tasks[(tasks.indexOf(task) + 1) % tasks.length] });
+  },
+  async find() {
+    const search = async (text) => (await call("find", { task, text })).map(opening);
+    await (await pick("Find a column by header, table, value or label", search))?.();
+  },
+  history: () => searchHistory(false),
+  async labels() {
+    while (await changeLabel(status)) {
+      await ask(question ? { at: question.at } : { task });
+      delete lastLabel[task];
+      toast(`Done: ${status.undo.text}`);
+    }
+  },
   async undo() {
-    show(await call("undo"));
-    delete lastLabel[screen.task];
-    toast("Undone");
+    const last = status.undo;
+    if (!last) return;
+    try {
+      show(await call("undo", { step: last.step, task }));
+    } catch (error) {
+      call("status").then(follow, () => {});
+      throw error;
+    }
+    delete lastLabel[task];
+    toast(`Undid ${last.text}`);
   },
   async save() {
     toast("Saving the model…");
-    toast(`Saved the model to ${(await call("save")).path}`);
+    const { path, is_update, command } = await call("save");
+    byId("toast").togglePopover(false);
+    byId("saved-title").textContent = is_update ? "Updated the model" : "Saved the model";
+    byId("saved-path").textContent = path;
+    byId("saved-command").textContent = command;
+    await showDialog("saved");
   },
+  export: () => byId("export").click(),
+  help: () => showDialog("help"),
+  retry,
+  discard: discardUnsaved,
 };
 
 const onQuestion = {
-  accept: () => answer(screen.question.candidates[marked].label),
-  candidate: ({ key }) => answer(screen.question.candidates[key - 1]?.label),
-  again: () => answer(lastLabel[screen.task]),
-  none: () => answer("other"),
+  accept: () => answer(question.candidates[marked].label),
+  candidate: ({ key }) => answer(question.candidates[key - 1]?.label),
+  again: () => answer(lastLabel[task]),
+  none: () => answer(status.tasks[task].vocabulary ? "other" : "no"),
   skip: () => answer(null),
-  choose: chooseLabel,
+  choose,
   mark: ({ key }) => mark(marked + (key === "ArrowUp" ? -1 : 1)),
   move({ key, shiftKey }) {
-    const from = screen.question.columns.at(shiftKey ? 0 : -1);
-    return moveTo(beside(from, key === "ArrowLeft" ? -1 : 1), shiftKey);
+    const place = shiftKey ? 0 : -1;
+    return moveTo(beside(question.at.columns.at(place), key === "ArrowLeft" ? -1 : 1), place);
   },
-  swap: () => askAbout(screen.question.columns.toReversed()),
+  swap: () => task === "relations" && askAbout(question.at.columns.toReversed()),
   relate() {
-    const [subject] = screen.question.columns;
-    if (screen.task === "types") return askAbout([subject, beside(subject, 1)]);
+    const [subject] = question.at.columns;
+    return task === "types" && askAbout([subject, beside(subject, 1)], "relations");
   },
+  values: () => showValues(question.grid.columns.findLast(({ role }) => role).at),
   group() {
     const checked = !boxes().every((box) => box.checked);
     for (const box of boxes()) box.checked = checked;
-    showSelection();
+    showScope(question);
   },
 };
 
@@ -191,22 +224,32 @@ const KEYS = {
   ...{ enter: "accept", ".": "again", 0: "none", s: "skip", "/": "choose", u: "undo", g: "group" },
   ...{ 1: "candidate", 2: "candidate", 3: "candidate", 4: "candidate", 5: "candidate" },
   ...{ arrowup: "mark", arrowdown: "mark", arrowleft: "move", arrowright: "move" },
-  ...{ r: "relate", x: "swap", t: "switch", f: "find", m: "save", e: "export", "?": "help" },
+  ...{ r: "relate", x: "swap", v: "values", t: "nextTab", f: "find", h: "history", l: "labels" },
+  ...{ m: "save", e: "export", "?": "help" },
 };
 
 function run(name, event) {
-  const action = anyTime[name] ?? (screen.question && onQuestion[name]);
+  const action = anyTime[name] ?? (question && onQuestion[name]);
   if (action) perform(() => action(event));
 }
 
 document.addEventListener("keydown", (event) => {
-  const name = KEYS[event.key.toLowerCase()];
-  const isForOthers = event.ctrlKey || event.metaKey || event.altKey || event.target.closest("dialog");
-  if (!name || isForOthers || (name === "accept" && event.target.matches("button, a"))) return;
+  const { key, target, repeat } = event;
+  // A key that is held down must not answer question after question, or go on into a dialog.
+  if (repeat && key === "Enter") return event.preventDefault();
+  const name = KEYS[key.toLowerCase()];
+  const isForOthers = event.ctrlKey || event.metaKey || event.altKey || target.closest("dialog, .field");
+  if (!name || isForOthers || (name === "accept" && target.matches("button, a"))) return;
   event.preventDefault();
-  // A key that is held down must not answer question after question.
-  if (!event.repeat || event.key.startsWith("Arrow")) run(name, event);
+  if (!repeat || key.startsWith("Arrow")) run(name, event);
 });
+
+// A double click's second half lands on whatever its first half brought up, which nobody has seen.
+document.addEventListener("click", (event) => {
+  if (event.detail < 2 || event.target.closest(".member")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
 
 document.addEventListener("click", (event) => {
   const control = event.target.closest("button, a");
@@ -215,4 +258,14 @@ document.addEventListener("click", (event) => {
   if (control?.dataset.action) run(control.dataset.action, event);
 });
 
-perform(anyTime.types);
+for (const [place, select] of [byId("subject"), byId("object")].entries()) {
+  select.onchange = () => {
+    select.blur();
+    perform(() => moveTo(select.selectedIndex, place));
+  };
+}
+
+perform(async () => {
+  await ask({});
+  if (hasUnsaved()) await retry();
+});

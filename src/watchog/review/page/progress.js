@@ -1,15 +1,24 @@
-import { byId, counted, percent } from "./dom.js";
+import { byId, counted, number, percent, span } from "./dom.js";
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [32, 314, 8, 92];
 
 export function showStatus(status, task) {
-  const { n_labelled, n_questions, named, agreement } = status.tasks[task];
+  const { n_labelled, n_skipped, n_open, named, agreement } = status.tasks[task];
   const training = byId("training");
   training.className = status.failure ? "failed" : status.training ? "busy" : "ready";
-  training.textContent = status.failure ?? (status.training ? "Learning" : "Up to date");
-  byId("undo").disabled = !status.can_undo;
-  byId("n-labelled").textContent = n_labelled.toLocaleString("en");
-  byId("n-questions").textContent = `labelled of ${counted(n_questions, task === "types" ? "column" : "pair")}`;
+  training.replaceChildren(span("", status.failure ?? (status.training ? "Learning" : "Up to date")));
+  Object.assign(byId("undo"), { disabled: !status.undo, title: status.undo ? `Undo ${status.undo.text}` : "" });
+  for (const tab of document.querySelectorAll(".tabs button")) {
+    const [count, its] = [tab.querySelector("small"), status.tasks[tab.dataset.task]];
+    tab.ariaCurrent = tab.dataset.task === task;
+    // The tabs with a count are those of a scan.
+    tab.hidden = Boolean(count) && !status.is_scan && tab.dataset.task !== task;
+    if (count) count.textContent = number(its.n_open);
+  }
+  byId("n-labelled").textContent = number(n_labelled);
+  byId("n-others").textContent = `answered, ${n_skipped ? `${number(n_skipped)} skipped, ` : ""}${number(n_open)} open`;
+  for (const part of document.querySelectorAll(".of-model")) part.hidden = !named;
+  if (!named) return;
   byId("named").textContent = percent(named.at(-1)[1]);
   byId("agreed").textContent = agreement.length ? percent(agreement.at(-1)[1]) : "–";
   plot({ named, agreed: agreement }, Math.max(10, n_labelled));

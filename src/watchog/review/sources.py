@@ -5,19 +5,24 @@ import os
 from random import Random
 
 from watchog.errors import OnError
-from watchog.io import ReadOptions, expand_sources, read_tables
+from watchog.io import ReadOptions, Source, expand_sources, read_tables
 from watchog.labels import is_label_store
+from watchog.model.first_row import settle_first_rows
 from watchog.table import Table
 
 logger = logging.getLogger(__name__)
 
 
+def as_list(source: Source) -> list[Source]:
+    return list(source) if isinstance(source, list | tuple) else [source]
+
+
 def sample_tables(
-    source: object, options: ReadOptions | None, max_columns: int, on_error: OnError
+    source: Source, options: ReadOptions | None, max_columns: int, on_error: OnError
 ) -> list[Table]:
     """Tables until they have `max_columns` in all, from files in a fixed random order."""
-    parts: list[object] = []
-    for each in source if isinstance(source, list | tuple) else [source]:
+    parts: list[Source] = []
+    for each in as_list(source):
         if isinstance(each, str | os.PathLike):
             parts += [x for x in expand_sources([each], on_error=on_error) if not is_label_store(x)]
         else:
@@ -34,4 +39,4 @@ def sample_tables(
             break
         tables.append(table)
         n_columns += len(table.columns)
-    return tables
+    return settle_first_rows(tables)

@@ -1,1 +1,0 @@
-"""Teaching a frozen model a few more labels, as `review` does. It needs no torch."""
