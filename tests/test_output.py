@@ -76,3 +76,10 @@ def test_a_folder_keeps_the_files_of_others(tmp_path):
     with pytest.raises(UsageError), replacing_folder(tmp_path, own=["new"]) as draft:
         (draft / "notes").write_text("ours")
     assert (tmp_path / "notes").read_text() == "notes"
+
+
+@pytest.mark.parametrize("name", ["annotate", "scan", "embed"])
+def test_a_url_is_no_place_to_write(command, people, monkeypatch, name):
+    monkeypatch.chdir(people.parent)
+    status, _, err = command(name, people, "--out", "s3://key:hunter2@bucket/out.json")
+    assert status == 2 and "hunter2" not in err and list(people.parent.iterdir()) == [people]

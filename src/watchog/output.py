@@ -1,5 +1,6 @@
 """Writing files whole or not at all. Watchog replaces only what it wrote, and never an input."""
 
+import re
 import shutil
 import stat
 import tempfile
@@ -12,14 +13,22 @@ from watchog.errors import UsageError, WatchogError
 
 DRAFT_PREFIX = ".watchog-"
 _LOCK = "draft.lock"
+_URL = re.compile(r"\s*[A-Za-z][\w+.-]+:/")
 
 
 def is_empty_folder(path: Path) -> bool:
     return path.is_dir() and all(each.name.startswith(DRAFT_PREFIX) for each in path.iterdir())
 
 
+def refuse_url(path: Path) -> None:
+    """As a path, a URL would make folders that are named after its password."""
+    if _URL.match(path.as_posix()):
+        raise UsageError("Watchog writes to local paths, and not to a URL.")
+
+
 def check_destination(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
     """Refuse, before any work is done, a path that is taken or that the same run reads."""
+    refuse_url(path)
     if not path.exists() or is_empty_folder(path):
         return
     if any(each.exists() and each.samefile(path) for each in inputs):

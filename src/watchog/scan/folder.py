@@ -15,7 +15,7 @@ from watchog.catalogue.files import FILES, write_catalogue
 from watchog.catalogue.schemas import SCHEMAS, schema_names
 from watchog.catalogue.stored import ERRORS, MANIFEST, RESULTS, UNFINISHED, UNREAD
 from watchog.errors import UsageError, WatchogError
-from watchog.output import remove_abandoned_drafts, remove_own, replacing
+from watchog.output import refuse_url, remove_abandoned_drafts, remove_own, replacing
 from watchog.report.plain import for_spreadsheet, for_terminal
 from watchog.scan.state import State
 from watchog.scan.work import Job, digest
@@ -32,6 +32,7 @@ def open_folder(path: Path, *, private: bool) -> Iterator[State]:
     A `private` state, which is one that will hold cells, is for its owner alone.
     """
     try:
+        refuse_url(path)
         path.mkdir(parents=True, exist_ok=True)
         names = {entry.name for entry in path.iterdir() if not entry.name.startswith(".")}
         if names and STATE not in names:
