@@ -12,6 +12,7 @@ from pathlib import Path
 
 from watchog.catalogue import Catalogue
 from watchog.catalogue.files import FILES, write_catalogue
+from watchog.catalogue.joins import find_joins
 from watchog.catalogue.schemas import SCHEMAS, schema_names
 from watchog.catalogue.stored import ERRORS, MANIFEST, RESULTS, UNFINISHED, UNREAD
 from watchog.errors import UsageError, WatchogError
@@ -123,7 +124,7 @@ def finish(path: Path, state: State, job: Job, source_errors: list[tuple[str, st
         state.commit()
         catalogue = Catalogue(
             tables=partial(state.entries, types),
-            joins=[],
+            joins=find_joins(list(state.sketches(job.sketch_key))),
             types=types,
             sources=sources,
             updated=datetime.now(UTC).isoformat(timespec="seconds"),

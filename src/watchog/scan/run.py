@@ -18,6 +18,7 @@ from watchog.labels.rules import read_rules
 from watchog.model.folder import ModelFolder
 from watchog.scan.folder import finish, open_folder, save
 from watchog.scan.plan import is_filtered_out, make_plan
+from watchog.scan.sketches import sketch_key
 from watchog.scan.work import Job, Outcome, in_batches
 
 type StrPath = str | os.PathLike[str]
@@ -133,6 +134,7 @@ def scan(
         return is_filtered or not outcome.is_reached
 
     with open_folder(folder, private=samples) as state:
+        job.sketch_key = sketch_key(folder)
         plan = make_plan(job, state, folder, Path(labels) if labels else None, overwrite)
         report(message for _, message in plan.errors)
         save(folder, state, plan.errors)

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from watchog.catalogue.entries import Entry, entry_of
+from watchog.catalogue.joins import Sketched
 from watchog.errors import WatchogError
 from watchog.io.sources import Item
 from watchog.model.task import Label
+from watchog.scan.sketches import decrypted
 from watchog.scan.work import Outcome, Result
 
 PART_ITEMS = 1000
@@ -179,6 +181,14 @@ class State:
             place = {"source": name, "location": key, "is_current": id_ not in kept}
             details = {"samples": samples, "dialect": dialect}
             yield entry_of(line, types, (facts or {}) | place | details)
+
+    def sketches(self, key: bytes) -> Iterator[Sketched]:
+        """In the order of `entries`."""
+        query = f"SELECT table_id, items.item, sketch {_IN_ORDER}"
+        for table_id, stored, sketch in self._db.execute(query):
+            id_, (location, _, name, *_) = json.loads(table_id), json.loads(stored)
+            part = id_.removeprefix(name) if id_.startswith(name) else f"#{id_}"
+            yield Sketched(id_, location + part, decrypted(sketch, key))
 
     def not_current(self) -> set[int]:
         """The items that this scan did not list, or did not read to their end."""

@@ -12,6 +12,7 @@ from zlib import crc32
 
 from watchog import __version__
 from watchog.annotation import Annotation
+from watchog.catalogue.joins import Sketch
 from watchog.engines import keep_alive
 from watchog.errors import MissingExtra, NotRead, WatchogError, first_line
 from watchog.io import ReadOptions
@@ -23,6 +24,7 @@ from watchog.model import layout
 from watchog.model.folder import ModelFolder
 from watchog.model.task import Label
 from watchog.scan.dialect import describe_dialect
+from watchog.scan.sketches import encrypted
 from watchog.table import Table, present_values
 
 if TYPE_CHECKING:
@@ -47,7 +49,7 @@ class Result(NamedTuple):
     facts: str | None = None
     """JSON: what its source declares of it, as fields of `Entry`."""
     sketch: bytes | None = None
-    """What joins are found from."""
+    """What joins are found from, encrypted."""
 
 
 @dataclass(slots=True)
@@ -103,6 +105,8 @@ class Job:
     headers: bool
     samples: bool
     schemas: bool
+    sketch_key: bytes = field(default=b"", repr=False)
+    """The scan folder's, which is known once that is open."""
 
     def __call__(self, items: list[Item]) -> list[Outcome]:
         """The tables of all the items are one stream, which is cut into the model's batches."""
@@ -140,6 +144,7 @@ class Job:
             None if samples is None else json.dumps(samples),
             json.dumps(dialect | {"header": has_header}) if dialect else None,
             json.dumps(self._facts(item, annotation.table)),
+            encrypted(Sketch.of(annotation), self.sketch_key),
         )
 
     def fingerprint(self) -> list[object]:
@@ -152,6 +157,7 @@ class Job:
         reading = asdict(self.options) | {"time_limit": None}
         return [
             __version__,
+            self.sketch_key.hex(),
             model,
             reading,
             asdict(self.rules),

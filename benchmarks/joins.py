@@ -1,0 +1,120 @@
+"""How well `watchog scan` finds the keys of unseen databases, once they are exported to CSV files.
+
+    python -m benchmarks.joins score --data DIR [--split valid] [--sample-rows 10]
+    python -m benchmarks.joins cost --data DIR [--tables 100000]
+
+All of a split's databases are in one scan, each as a folder.
+"""
+
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal
+
+import cyclopts
+
+import watchog
+from benchmarks.results import markdown
+from recipe.joins import Place, databases, export
+from watchog.catalogue import Entry
+from watchog.catalogue.joins import Sketch, Sketched, find_joins
+from watchog.catalogue.joins.names import parse_header, parse_table_name
+from watchog.scan.sketches import decrypted, encrypted
+
+app = cyclopts.App()
+
+
+@app.command
+def score(*, data: Path, split: Literal["valid", "test"] = "test", sample_rows: int = 0) -> None:
+    """Precision, recall and F1 over pairs of columns. `sample_rows` makes more tables samples."""
+    options = watchog.ReadOptions(sample_rows=sample_rows) if sample_rows else None
+    chosen = list(databases(data, split))
+    with tempfile.TemporaryDirectory() as folder:
+        for database in chosen:
+            export(database, Path(folder, "lake"))
+        watchog.scan(Path(folder, "lake"), Path(folder, "out"), workers=1, options=options)
+        catalogue = watchog.read_catalogue(Path(folder, "out"))
+        by_names = set(by_names_alone(catalogue.tables()))
+    inferred = {
+        ((_name(x.from_table_id), x.from_header), (_name(x.to_table_id), x.to_header))
+        for x in catalogue.joins
+    }
+    rows = []
+    for title, is_spider in [("Spider", True), ("Others", False)]:
+        part = {x.name: x.joins for x in chosen if x.is_spider == is_spider}
+        truth = {
+            tuple((f"{name}/{table}", header) for table, header in join)
+            for name, joins in part.items()
+            for join in joins
+        }
+        for method, joins in [("Watchog", inferred), ("Names alone", by_names)]:
+            found = {join for join in joins if join[0][0].partition("/")[0] in part}
+            hits = len(found & truth)
+            scores = hits / len(found), hits / len(truth), 2 * hits / (len(found) + len(truth))
+            rows.append([title, len(part), len(truth), method, *(f"{x:.3f}" for x in scores)])
+    print(markdown(["Databases", "Count", "Keys", "Method", "Precision", "Recall", "F1"], rows))
+
+
+def by_names_alone(tables: Iterable[Entry]) -> Iterator[tuple[Place, Place]]:
+    """A column refers to the first column of a table in its folder that it is named after.
+
+    Failing that, it refers to the only other first column with its header, unless that is `id`.
+    """
+    folders = defaultdict(list)
+    for table in tables:
+        folders[Path(table.id).parent].append(table)
+    for folder in folders.values():
+        keys = [(x, x.columns[0]["header"] or "") for x in folder]
+        for table in folder:
+            for column in table.columns:
+                name = parse_header(header := column["header"] or "")
+                others = [(x, key) for x, key in keys if x is not table and name.words]
+                named = [x for x in others if _ends_with(name.words, parse_table_name(x[0].name).words)]
+                same = [x for x in others if x[1].lower() == header.lower() and column["index"]]
+                if best := (named * name.is_id or same * (len(same) == 1)):
+                    other, key = max(best, key=lambda x: len(x[0].name))
+                    yield (_name(table.id), header), (_name(other.id), key)
+
+
+def _ends_with(words: tuple[str, ...], end: tuple[str, ...]) -> bool:
+    return bool(end) and words[-len(end) :] == end
+
+
+def _name(table_id: str) -> str:
+    return f"{Path(table_id).parent.name}/{Path(table_id).stem}"
+
+
+@app.command
+def cost(*, data: Path, tables: tuple[int, ...] = (1_000, 10_000)) -> None:
+    """CPU time for each table: to read and annotate it, to sketch it, and to find the joins."""
+    annotator, key = watchog.Annotator.load(threads=1), bytes(32)
+    with tempfile.TemporaryDirectory() as folder:
+        for database in databases(data, "valid"):
+            export(database, Path(folder))
+        start = time.process_time()
+        annotations = list(annotator.annotate_tables(watchog.read_tables(folder)))
+    read, start = time.process_time() - start, time.process_time()
+    stored = [encrypted(Sketch.of(annotation), key) for annotation in annotations]
+    rows = [["Read and annotate", read], ["Sketch", time.process_time() - start]]
+    rows = [[step, len(stored), f"{1000 * seconds / len(stored):.2f}"] for step, seconds in rows]
+    for count in tables:
+        for layout in ("a folder for each database", "one folder"):
+            start = time.process_time()
+            lake = []
+            for n in range(count):
+                copy, place = divmod(n, len(stored))
+                sketch, id_ = decrypted(stored[place], key), annotations[place].id
+                if layout == "one folder":
+                    # Or the copies would be editions of one table, which do not join each other.
+                    sketch, id_ = sketch._replace(headers=[*sketch.headers, str(copy)]), ""
+                lake.append(Sketched(id_, f"{copy}{id_}" if id_ else f"/{n}", sketch))
+            find_joins(lake)
+            each = 1000 * (time.process_time() - start) / count
+            rows.append([f"Find joins, in {layout}", count, f"{each:.2f}"])
+    print(markdown(["Step", "Tables", "CPU ms a table"], rows))
+
+
+if __name__ == "__main__":
+    app()

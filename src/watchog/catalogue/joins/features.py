@@ -1,0 +1,180 @@
+"""The evidence that a column refers to a key, as numbers of about 0 to 1.
+
+None depends on a model's vectors or on the numbers of its types, so any model can supply the types.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from watchog.catalogue.joins.candidates import Pairs, is_distinctive
+from watchog.catalogue.joins.columns import Columns
+from watchog.catalogue.joins.names import shares
+from watchog.catalogue.joins.sketch import EMPTY, INTEGER, N_PROBES, TEXT
+from watchog.model.arrays import Floats, Ints, run_starts
+
+type Features = dict[str, NDArray[Any]]
+
+_COLUMNS_AT_ONCE = 4096
+_NAMED = 0.7
+"""The likeness from which a header is taken to name a key."""
+
+
+class Evidence:
+    def __init__(self, columns: Columns, pairs: Pairs) -> None:
+        self._columns, self._pairs = columns, pairs
+        column, key, likeness = pairs
+        is_other = (columns.table[column] != columns.table[key]) & (
+            columns.group[column] == columns.group[key]
+        )
+        self._best_likeness = np.zeros(len(columns), np.float32)
+        np.maximum.at(self._best_likeness, column[is_other], likeness[is_other])
+        self._n_naming = np.bincount(key[is_other & (likeness > _NAMED)], minlength=len(columns))
+        # How nearly a column names another table. If a key does, it is not the original.
+        trigrams = columns.names.trigrams
+        named = shares(trigrams[columns.header[column]], trigrams[columns.table_name[key]]).mean(0)
+        self._names_a_table = np.zeros(len(columns), np.float32)
+        np.maximum.at(self._names_a_table, column[is_other], named[is_other])
+        self._group_size = np.bincount(columns.group, columns["key_rank"] == 1)[columns.group]
+
+    def __iter__(self) -> Iterator[Features]:
+        """The pairs' features in order, for some thousands of columns at a time."""
+        starts = self._pairs.column.searchsorted(range(0, len(self._columns), _COLUMNS_AT_ONCE))
+        for part in zip(*(np.split(each, starts[1:]) for each in self._pairs), strict=True):
+            yield self._features(*part)
+
+    def _features(self, column: Ints, key: Ints, likeness: Floats) -> Features:
+        columns = self._columns
+        found = _names(columns, column, key) | _values(columns, column, key)
+        is_own = columns.table[column] == columns.table[key]
+        is_far = columns.group[column] != columns.group[key]
+        fits = found["fit"] * ~is_far
+        place = np.cumsum(run_starts(column)) - 1
+        n_rivals = np.bincount(place, fits > 0.9)[place] - (fits > 0.9)
+        return found | {
+            "rivals that fit": _scaled(n_rivals, 7),
+            "fits alone": fits * (n_rivals == 0) * found["found"],
+            "likeness": likeness,
+            "likeness below the best": (self._best_likeness[column] - likeness).clip(0),
+            "column names a table": self._names_a_table[column],
+            "key names a table": self._names_a_table[key],
+            "columns that name the key": _scaled(self._n_naming[key], 30),
+            "tables nearby": _scaled(self._group_size[column], 200),
+            "far": is_far,
+            "own table": is_own,
+            "parent in own table": is_own & found["column is a parent"],
+            "same type": (columns["type"][column] == columns["type"][key])
+            & (columns["type"][key] != 0),
+            "named and fits": likeness * found["fit"],
+            **_alone(columns, column, "column"),
+            **_alone(columns, key, "key"),
+        }
+
+
+def _alone(columns: Columns, rows: Ints, side: str) -> Features:
+    names, header = columns.names, columns.header[rows]
+    in_table, _ = shares(names.trigrams[header], names.trigrams[columns.table_name[rows]])
+    features = {
+        "is first": columns["position"][rows] == 0,
+        "is the main key": columns["key_rank"][rows] == 1,
+        "is an identifier": columns["is_identifier"][rows],
+        "is named id": names.is_id[header],
+        "ends in id": names.is_glued[header],
+        "has no stem": names.stem[header] == 0,
+        "names its table": in_table,
+        "is its table's name": names.stem[header] == names.stem[columns.table_name[rows]],
+        "is empty": columns["kind"][rows] == EMPTY,
+        "distinct": _scaled(columns["n_distinct"][rows], 100),
+    }
+    return {f"{side} {name}": value for name, value in features.items()}
+
+
+def _names(columns: Columns, column: Ints, key: Ints) -> Features:
+    names = columns.names
+    header, own_table = columns.header[column], columns.table_name[column]
+    key_header, table = columns.header[key], columns.table_name[key]
+    stem, last = names.stem, names.last_words[:, 0]
+    has_stem, is_role = stem[header] != 0, names.is_role[header]
+    same_id = names.id_word[header] == names.id_word[key_header]
+    features = {
+        "same header": has_stem & same_id & (stem[header] == stem[key_header]),
+        "same id word": same_id & names.is_id[header],
+        "table's initials": has_stem & (last[header] == names.initials[table]),
+        "column is a parent": names.is_parent[header],
+        "column is a role": is_role,
+        "role among people": is_role & names.are_people[table],
+        "role among personal columns": is_role & columns.has_people[key],
+    }
+    for other, rows in {"key": key_header, "table": table}.items():
+        features[f"{other}'s stem"] = has_stem & (stem[header] == stem[rows])
+        features[f"{other}'s last word"] = has_stem & (last[header] == last[rows])
+        for unit, sets in {"words": names.words, "trigrams": names.trigrams}.items():
+            ours, theirs = shares(sets[header], sets[rows])
+            features |= {f"{unit} in {other}": ours, f"{other}'s {unit}": theirs}
+    # `type_id` in `loans` refers to `loan_types`.
+    with_own = names.trigrams[header] | names.trigrams[own_table]
+    has_ending = has_stem & (names.ending[header] == names.ending[table])
+    own_whole, whole = columns.whole_name[column], columns.whole_name[key]
+    ours, theirs = shares(names.trigrams[own_whole], names.trigrams[whole])
+    return features | {
+        "table's trigrams with own table": shares(with_own, names.trigrams[table])[1],
+        "whole table's stem": has_stem & (stem[header] == stem[whole]),
+        "table's ending": has_ending,
+        "own table, then ending": has_ending
+        & (names.opening[own_table] == names.opening[table])
+        & (own_table != table),
+        "own table in table": ours,
+        "table in own table": theirs,
+    }
+
+
+def _values(columns: Columns, column: Ints, key: Ints) -> Features:
+    n_probes = columns["n_hashes"][column].clip(None, N_PROBES)
+    n_found = columns.count_in_keys(column, key)
+    kind, hashed = columns["kind"][column], columns["hashed_share"][key]
+    is_known = (kind != EMPTY) & (columns["kind"][key] != EMPTY)
+    are_integers, is_whole = is_known & (kind == INTEGER), hashed >= 1
+    contained = n_found / n_probes.clip(1)
+
+    low, high = columns["low"], columns["high"]
+    span = high[key] - low[key] + 1
+    beyond = np.maximum(high[column] - high[key], low[key] - low[column]) / span
+    # The ends of a sample fall short of the table's.
+    is_within = beyond <= ~is_whole * (0.1 + 3 / columns["n_distinct"][key].clip(1))
+    is_alike = (columns["shape"][column] == columns["shape"][key]) & (
+        columns["prefix"][column] == columns["prefix"][key]
+    )
+    # Of a sampled key, only the same share of a column's values can be expected in the sample.
+    expected = n_probes * hashed
+    by_sample = np.minimum(1, (n_found + 1) / (expected - np.sqrt(expected) + 1))
+    is_plausible = (is_within & is_alike) | ((kind == TEXT) & (n_found > 0))
+    fit = is_known * np.where(is_whole, contained, by_sample * is_plausible)
+    n_distinct = columns["n_distinct"]
+    return {
+        "fit": fit,
+        "fits wholly": fit >= 1,
+        "misfit": is_known * (1 - fit),
+        "none found": is_known & (n_found == 0) & (expected >= 1),
+        "found": _scaled(n_found, N_PROBES),
+        "distinctive found": _scaled(n_found * is_distinctive(columns, column), N_PROBES),
+        "key is sampled": is_known & ~is_whole,
+        "text": kind == TEXT,
+        "same prefix": is_alike & (columns["prefix"][key] != 0),
+        "beyond the key": is_known * beyond.clip(0, 1),
+        "span covered": are_integers * ((high[column] - low[column] + 1) / span).clip(0, 1),
+        "same top": are_integers & (high[column] == high[key]),
+        "same bottom": are_integers & (low[column] == low[key]),
+        "key starts high": are_integers & (low[key] > 1),
+        "key is sparse": are_integers * is_whole * (1 - n_distinct[key] / span).clip(0, 1),
+        "key covered": fit * (n_distinct[column] / n_distinct[key].clip(1)).clip(0, 1),
+        "more values than the key": is_known & (n_distinct[column] > n_distinct[key]),
+        "column's distinct share": columns["distinct_share"][column],
+        "column's filled share": columns["filled_share"][column],
+        "key is unique": (columns["distinct_share"][key] * columns["filled_share"][key]) >= 1,
+    }
+
+
+def _scaled(counts: NDArray[Any], large: int) -> NDArray[np.float64]:
+    return np.asarray(np.log1p(np.minimum(counts, large)) / np.log1p(large))

@@ -1,0 +1,120 @@
+"""Joins, as `joins.parquet` gives them after a scan."""
+
+import shutil
+import sqlite3
+import stat
+from contextlib import closing
+from random import Random
+from zlib import crc32
+
+import duckdb
+import pytest
+
+from watchog import scan
+from watchog.scan.sketches import KEY_FILE
+
+pytestmark = pytest.mark.usefixtures("in_process")
+
+SHOP_JOINS = {
+    ("orders", "customer_id", "customers", "id"),
+    ("orders", "approved_by", "users", "id"),
+    ("order_lines", "order_id", "orders", "id"),
+    ("order_lines", "article", "products", "sku"),
+    ("users", "manager_id", "users", "id"),
+}
+
+
+def shop(lake, folder="shop", n_customers=40, n_orders=120):
+    """Every id counts from 1, so that they all contain each other."""
+    rng = Random(0)
+    skus = [f"SKU-{n}" for n in rng.sample(range(1000, 9999), 25)]
+    names = ["Ann Lee", "Bo Chan", "Cy Dahl", "Di Roy", "Ed Moss", "Flo Diaz", "Gus Berg"]
+    pick = rng.randint
+    tables = {
+        "users": ("id,name,manager_id", 12, lambda n: (names[n % 7], f"{n // 3}.0" * (n > 2))),
+        "customers": ("id,email,rating", n_customers, lambda n: (f"c{n}@example.org", pick(1, 5))),
+        "products": ("position,sku,price", 25, lambda n: (skus[n - 1], pick(100, 999) / 100)),
+        "orders": (
+            "id,customer_id,approved_by",
+            n_orders,
+            lambda n: (pick(1, n_customers), pick(1, 9)),
+        ),
+        "order_lines": (
+            "id,order_id,article,quantity",
+            2 * n_orders,
+            lambda n: (pick(1, n_orders), rng.choice(skus), pick(1, 6)),
+        ),
+    }
+    for name, (header, n_rows, row) in tables.items():
+        lines = (",".join(map(str, (n, *row(n)))) for n in range(1, n_rows + 1))
+        lake.add(f"{folder}/{name}.csv", "\n".join([header, *lines]))
+
+
+def joins(lake, more=""):
+    def name(side):
+        return rf"regexp_extract({side}_table_id, '(\w+)(\.csv)?$', 1), {side}_header"
+
+    query = f"SELECT {name('from')}, {name('to')}{more} FROM '{lake.out}/joins.parquet'"
+    return duckdb.sql(query).fetchall()
+
+
+@pytest.mark.parametrize("sizes", [(40, 120), (30_000, 20_000)], ids=["whole", "sampled"])
+def test_the_joins_of_exports_are_inferred(lake, sizes):
+    shop(lake, "shop", *sizes)
+    scan(lake.path, lake.out)
+    assert set(joins(lake)) == SHOP_JOINS
+    assert all(not x[4] and 0.5 <= x[5] <= 1 for x in joins(lake, ", declared, confidence"))
+
+
+def test_a_name_is_not_enough_where_the_values_disagree(lake):
+    shop(lake)
+    lake.add("shop/leads.csv", "customer_id,source\n" + "9001,web\n9002,fair\n9007,web\n" * 5)
+    scan(lake.path, lake.out)
+    assert set(joins(lake)) == SHOP_JOINS
+
+
+def test_a_table_joins_its_own_folders_and_not_its_editions(lake):
+    shop(lake, "east")
+    shop(lake, "west")
+    shutil.copy(lake.path / "east/orders.csv", lake.path / "east/orders_2024.csv")
+    scan(lake.path, lake.out)
+    found = joins(lake, ", from_table_id, to_table_id")
+    assert all(("/east/" in x[4]) == ("/east/" in x[5]) for x in found)
+    assert len(found) == 2 * len(SHOP_JOINS) + 2
+
+
+def test_declared_keys_are_given_whole(lake):
+    with closing(sqlite3.connect(lake.path / "school.sqlite")) as db:
+        db.executescript("""
+            CREATE TABLE rooms (building TEXT, number INT, PRIMARY KEY (building, number));
+            CREATE TABLE teachers (id INTEGER PRIMARY KEY, mentor INT REFERENCES teachers);
+            CREATE TABLE lessons (
+                teacher_id INT REFERENCES teachers (id), wing TEXT, door INT,
+                FOREIGN KEY (wing, door) REFERENCES rooms
+            );
+        """)
+    scan(lake.path, lake.out)
+    assert joins(lake, ", join_number, declared, confidence") == [
+        ("lessons", "teacher_id", "teachers", "id", 1, True, 1),
+        ("lessons", "wing", "rooms", "building", 2, True, 1),
+        ("lessons", "door", "rooms", "number", 2, True, 1),
+        ("teachers", "mentor", "teachers", "id", 3, True, 1),
+    ]
+
+
+def test_joins_outlast_a_resume_and_no_hash_is_stored_in_the_clear(lake, tmp_path):
+    shop(lake)
+    orders = (lake.path / "shop/orders.csv").rename(tmp_path / "orders.csv")
+    scan(lake.path, lake.out)
+    orders.rename(lake.path / "shop/orders.csv")
+    assert scan(lake.path, lake.out).scanned == 1
+    assert set(joins(lake)) == SHOP_JOINS
+
+    stored, mailboxes = lake.stored_bytes(), [f"c{n}@example.org".encode() for n in range(1, 41)]
+    assert not [x for x in mailboxes if x in stored]
+    assert sum(crc32(x).to_bytes(4, "little") in stored for x in mailboxes) < 3
+    assert stat.S_IMODE((lake.out / KEY_FILE).stat().st_mode) == 0o600
+
+    (lake.out / KEY_FILE).unlink()
+    assert scan(lake.path, lake.out).scanned == 5
+    assert set(joins(lake)) == SHOP_JOINS
