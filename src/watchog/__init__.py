@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from watchog.api import annotate, types
     from watchog.catalogue import read_catalogue
     from watchog.catalogue.changes import diff
+    from watchog.catalogue.exports import export
     from watchog.conversion import convert
     from watchog.io import ReadOptions, Source, read_tables, write_records
     from watchog.labels.rules import read_rules
@@ -40,6 +41,7 @@ __all__ = [
     "diff",
     "embed",
     "evaluate",
+    "export",
     "pretrain",
     "read_catalogue",
     "read_rules",
@@ -73,6 +75,7 @@ _HOMES = {
     "diff": ("catalogue.changes", None),
     "embed": ("vectors", None),
     "evaluate": ("training.evaluation", None),
+    "export": ("catalogue.exports", None),
     "pretrain": ("training.pretrain", "train"),
     "read_rules": ("labels.rules", None),
     "read_catalogue": ("catalogue", None),

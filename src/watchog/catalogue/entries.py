@@ -1,13 +1,17 @@
 """What a catalogue holds: its tables, their joins, and what was not read."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any, NamedTuple
 
 from watchog.model.task import Label
 
 type Column = dict[str, Any]
 """As in `ColumnAnnotation.to_dict`."""
+
+_EXPORTED_COMMENT = re.compile(r"(^|\n)Watchog: .*")
 
 
 class Entry(NamedTuple):
@@ -42,7 +46,11 @@ class Entry(NamedTuple):
         return self.name or self.id.replace("#", "/").rpartition("/")[2] or self.id
 
     def comment(self, position: int) -> str:
-        return self.comments[position] if self.comments else ""
+        """What people wrote, without the line that an export to SQL adds."""
+        return _EXPORTED_COMMENT.sub("", self.comments[position]) if self.comments else ""
+
+    def declared_type(self, position: int) -> str:
+        return self.declared_types[position] if self.declared_types else ""
 
 
 class Join(NamedTuple):
@@ -99,6 +107,18 @@ def is_personal(column: Column) -> bool | None:
 
 def name_of(column: Column) -> str:
     return column["header"] or f"#{column['index']}"
+
+
+def unique_names(entry: Entry) -> list[str]:
+    """As Frictionless names them: `field3` for a blank header, and `name2` for a second `name`."""
+    names: dict[str, None] = {}
+    for column in entry.columns:
+        name = header = column["header"] or f"field{column['index'] + 1}"
+        numbers = count(2)
+        while name in names:
+            name = f"{header}{next(numbers)}"
+        names[name] = None
+    return list(names)
 
 
 def entry_of(result: dict[str, Any], types: dict[str, Label], facts: dict[str, Any]) -> Entry:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from watchog.catalogue.entries import Column, Entry, Writer, is_personal
+from watchog.catalogue.entries import Column, Entry, Writer, is_personal, unique_names
 from watchog.model.task import Label
 from watchog.output import replacing_folder
 from watchog.table import MISSING_WORDS
@@ -89,7 +89,7 @@ def _file_names(entry: Entry, taken: set[str]) -> list[str]:
 
 def table_schema(entry: Entry, labels: list[Label | None]) -> dict[str, Any]:
     fields = []
-    for name, column, label in zip(_unique_names(entry), entry.columns, labels, strict=True):
+    for name, column, label in zip(unique_names(entry), entry.columns, labels, strict=True):
         field = {"name": name, **_frictionless_type(column, entry)}
         if label:
             iri = label.iri if _is_class(label) else None
@@ -100,7 +100,7 @@ def table_schema(entry: Entry, labels: list[Label | None]) -> dict[str, Any]:
 
 def csvw_metadata(entry: Entry, labels: list[Label | None], url: str) -> dict[str, Any]:
     columns = []
-    for name, column, label in zip(_unique_names(entry), entry.columns, labels, strict=True):
+    for name, column, label in zip(unique_names(entry), entry.columns, labels, strict=True):
         # A name is a URI template's variable, and may not start with an underscore.
         variable = re.sub(
             r"^_|[.~-]", lambda x: f"%{ord(x[0]):02X}", quote(name, "", errors="replace")
@@ -133,7 +133,7 @@ def _label(column: Column, types: dict[str, Label]) -> Label | None:
 
 def _frictionless_type(column: Column, entry: Entry) -> dict[str, Any]:
     kind, format_ = column["data_type"], column["format"]
-    is_declared = bool(entry.declared_types and entry.declared_types[column["index"]])
+    is_declared = bool(entry.declared_type(column["index"]))
     if kind in _NUMBERS:
         return {"type": _NUMBERS[kind], "missingValues": _MISSING}
     if kind == "boolean":
@@ -151,18 +151,6 @@ def _csvw_type(column: Column) -> dict[str, Any]:
     if kind in _TEMPORAL and (pattern := _CSVW_PATTERNS.get(column["format"])):
         return {"datatype": {"base": kind, "format": pattern}, "null": _MISSING}
     return {"datatype": "string"}
-
-
-def _unique_names(entry: Entry) -> list[str]:
-    """As Frictionless names them: `field3` for a blank header, and `name2` for a second `name`."""
-    names: dict[str, None] = {}
-    for column in entry.columns:
-        name = header = column["header"] or f"field{column['index'] + 1}"
-        numbers = count(2)
-        while name in names:
-            name = f"{header}{next(numbers)}"
-        names[name] = None
-    return list(names)
 
 
 def _url(entry: Entry, folder: Path) -> str:

@@ -16,6 +16,7 @@ from watchog.model.task import Label
 from watchog.output import replacing
 
 MANIFEST = "catalogue.json"
+STATE = "scan.sqlite"
 RESULTS = "results"
 ERRORS = "errors.csv"
 UNREAD = "unread.csv"

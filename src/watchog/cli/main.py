@@ -19,6 +19,7 @@ COMMANDS = {
     "types": ("types:types", "List the types and relations that a model knows."),
     "scan": ("scan:scan", "Annotate a data lake into a catalogue, resumably."),
     "diff": ("diff:diff", "Compare two scans, and fail when personal data appears."),
+    "export": ("export:export", "Write a scan for a spreadsheet, dbt, PostgreSQL or DataHub."),
     "review": ("review:review", "Correct the model and teach it your types, on a local page."),
     "pretrain": ("training:pretrain", "Pre-train an encoder on unlabelled tables."),
     "train": ("training:train", "Train a model on your own labels."),

@@ -14,14 +14,13 @@ from watchog.catalogue import Catalogue
 from watchog.catalogue.files import FILES, write_catalogue
 from watchog.catalogue.joins import find_joins
 from watchog.catalogue.schemas import SCHEMAS, schema_names
-from watchog.catalogue.stored import ERRORS, MANIFEST, RESULTS, UNFINISHED, UNREAD
+from watchog.catalogue.stored import ERRORS, MANIFEST, RESULTS, STATE, UNFINISHED, UNREAD
 from watchog.errors import UsageError, WatchogError
 from watchog.output import refuse_url, remove_abandoned_drafts, remove_own, replacing
 from watchog.report.plain import for_spreadsheet, for_terminal
 from watchog.scan.state import State
 from watchog.scan.work import Job, digest
 
-STATE = "scan.sqlite"
 _LATER_FILES = {"unread": [UNREAD], "joins": [MANIFEST, "joins.parquet"]}
 """Under the fact that says they are Watchog's, the files that format 1 did not have."""
 
