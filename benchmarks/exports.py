@@ -1,4 +1,4 @@
-"""Give the exports of awkward tables to dbt and DataHub, each installed in an environment of its own.
+"""Give exports with awkward names to dbt and DataHub, each in an environment of its own.
 
     python -m benchmarks.exports --dbt ENV/bin/dbt --datahub ENV/bin/datahub
 
@@ -16,7 +16,7 @@ import duckdb
 
 import watchog
 
-AWKWARD = "{{ 7 * 7 }} it's {% if %}, (a) \"name\" $$ $watchog$ \\ é"
+AWKWARD = '{{ 7 * 7 }} it\'s {% if %}, (a) "name" $$ $watchog$ \\ é'
 COMMENT = "Written by {{ a person }}: it's \\ $watchog$\n{# on two lines"
 QUIET = {"DO_NOT_TRACK": "1", "DATAHUB_TELEMETRY_ENABLED": "false"}
 

@@ -71,7 +71,9 @@ def by_names_alone(tables: Iterable[Entry]) -> Iterator[tuple[Place, Place]]:
             for column in table.columns:
                 name = parse_header(header := column["header"] or "")
                 others = [(x, key) for x, key in keys if x is not table and name.words]
-                named = [x for x in others if _ends_with(name.words, parse_table_name(x[0].name).words)]
+                named = [
+                    x for x in others if _ends_with(name.words, parse_table_name(x[0].name).words)
+                ]
                 same = [x for x in others if x[1].lower() == header.lower() and column["index"]]
                 if best := (named * name.is_id or same * (len(same) == 1)):
                     other, key = max(best, key=lambda x: len(x[0].name))

@@ -43,12 +43,13 @@ HELD_OUT = {
     "ministryofjustice/prison-api": "test",
 }
 
-N_MEMBERS, N_HIDDEN, N_STEPS, WEIGHT_PENALTY = 3, 20, 1000, 1e-4
+N_MEMBERS, N_HIDDEN, N_STEPS, WEIGHT_PENALTY = 4, 16, 800, 2e-4
 ROLES = "approved_by created_by updated_by assigned_to owner_id reviewer author_id sales_rep_id"
 PARENTS = "parent_id parent_id parent previous_id replaces_id original_id"
 BOSSES = "manager_id reports_to supervisor_id mgr"
 QUALIFIERS = ["default", "primary", "source", "target", "billing", "current", "last"]
-IGNORE = True
+CODES = "code sku reference serial handle external_id label"
+THINGS = "item part contact subject source linked_to holder unit"
 MEASURES = "rating quantity priority level floor n_items sort_order version attempts line_number"
 
 type Place = tuple[str, str]
@@ -170,9 +171,9 @@ def _lake(examples: Iterable[Example], rng: Random) -> tuple:
     inputs = np.array(list(features.values()), np.float32).T
     # Some real keys are not declared, so a plain one is not taught as a mistake.
     referring = {own for own, _ in joins}
-    is_plain = features["table's stem"] & features["column is named id"] & (features["misfit"] == 0)
+    is_plain = features["table's stem"] & features["column is named id"] & features["fits wholly"]
     is_plain &= features["key is the main key"] & ~(features["far"] | features["own table"])
-    undeclared = [x for x in pairs.column[is_plain] if named[x] not in referring and IGNORE]
+    undeclared = [x for x in pairs.column[is_plain] if named[x] not in referring]
     kept = ~np.isin(pairs.column, undeclared)
     sizes = np.unique_counts(pairs.column[kept]).counts
     return list(features), inputs[kept], sizes, np.array(answers, bool)[kept]
@@ -197,31 +198,50 @@ def _restyled(example: Example, rng: Random) -> Example:
                 joins = {(a, (name, "id") if b == (name, header) else b) for a, b in joins}
                 main[name] = "id"
 
-    def add(name: str, headers: str, pool: list[str], key: Place | None = None) -> None:
+    return _with_unnamed_joins(Example(tables, joins), main, rng)
+
+
+def _with_unnamed_joins(example: Example, main: dict[str, str], rng: Random) -> Example:
+    """Add columns that refer to people, to parents or to codes, and some that only seem to."""
+    tables, joins = example
+
+    def add(name: str, headers: str, cells: list[str], key: Place | None = None) -> Place | None:
         annotation, header = tables[name], rng.choice(headers.split())
         if header in [(x.header or "").lower() for x in annotation.columns]:
-            return
-        pool = rng.sample(pool, rng.randint(1, len(pool)))
-        pool += [""] * (rng.random() < 0.4) * (1 + len(pool) // 4)
-        cells = rng.choices(pool, k=len(annotation.table.columns[0]))
-        type_ = rng.choice(["identifier", None]) if key else rng.choice(["count", None])
+            return None
+        type_ = rng.choice(["count" if headers == MEASURES else "identifier", None])
         column = ColumnAnnotation(len(annotation.columns), header, type_, 1.0, [])
         table = replace(annotation.table, columns=[*annotation.table.columns, cells])
         tables[name] = Annotation(table, [*annotation.columns, column], [])
         joins.update([((name, header), key)] if key else [])
+        return name, header
+
+    def first(name: str) -> list[str]:
+        return tables[name].table.columns[0]
+
+    def drawn(name: str, pool: list[str]) -> list[str]:
+        pool = rng.sample(pool, rng.randint(1 + len(pool) // 5, len(pool)))
+        pool += [""] * (rng.random() < 0.4) * (1 + len(pool) // 4)
+        return rng.choices(pool, k=len(first(name)))
 
     are_people = Names(list(map(parse_table_name, main))).are_people
     people = [name for name, flag in zip(main, are_people, strict=True) if flag]
+    long = [name for name in tables if len(first(name)) >= 10]
     for name in list(tables):
         if people and rng.random() < min(0.4, 5 / len(tables)):
             person = rng.choice(people)
-            add(name, ROLES, tables[person].table.columns[0], (person, main[person]))
+            add(name, ROLES, drawn(name, first(person)), (person, main[person]))
         if name in main and rng.random() < (0.5 if name in people else 0.1):
             headers = BOSSES if name in people else PARENTS
-            add(name, headers, tables[name].table.columns[0], (name, main[name]))
+            add(name, headers, drawn(name, first(name)), (name, main[name]))
         if rng.random() < 0.15:
-            add(name, MEASURES, [str(n) for n in range(1, rng.choice([4, 6, 11]))])
-    return Example(tables, joins)
+            add(name, MEASURES, drawn(name, list(map(str, range(1, rng.choice([4, 6, 11]))))))
+        if name in long and (other := rng.choice(long)) != name and rng.random() < 0.2:
+            form = rng.choice(["", "P", "AB-", "user"]) + "{}" + rng.choice(["", "X", "@a.org"])
+            codes = list(map(form.format, rng.sample(range(10_000, 99_999), len(first(name)))))
+            if key := add(name, CODES, codes):
+                add(other, f"{CODES} {THINGS}", drawn(other, codes), key)
+    return example
 
 
 def _by_convention(example: Example, rng: Random) -> Example:
@@ -247,7 +267,9 @@ def _by_convention(example: Example, rng: Random) -> Example:
                 cells[column.index] = [""] * len(cells[column.index])
             joins.update([((name, header), key)] if key else [])
         styled = rng.choice(modules) + mark.join(parse_table_name(name).words)
-        tables[name] = Annotation(replace(annotation.table, columns=cells, name=styled), columns, [])
+        tables[name] = Annotation(
+            replace(annotation.table, columns=cells, name=styled), columns, []
+        )
     return Example(tables, joins)
 
 
@@ -313,7 +335,9 @@ def _train(inputs: np.ndarray, sizes: np.ndarray, answers: np.ndarray) -> list[n
     for _ in range(N_STEPS):
         batch = torch.randint(len(sizes), [512])
         hidden = first(features[pairs[batch]]).relu().unflatten(2, output.shape)
-        scores = ((hidden * output).sum(3) + output_bias).masked_fill(is_padding[batch, :, None], -99)
+        scores = ((hidden * output).sum(3) + output_bias).masked_fill(
+            is_padding[batch, :, None], -99
+        )
         logits = torch.nn.functional.pad(scores, (0, 0, 1, 0))
         loss = torch.nn.functional.cross_entropy(logits, truth[batch, None].expand(-1, N_MEMBERS))
         size = (first.weight.square().sum() + output.square().sum()) / N_MEMBERS

@@ -1,4 +1,4 @@
-"""Exports of a PostgreSQL database with awkward names. benchmarks/exports.py runs dbt and DataHub."""
+"""Exports of a database with awkward names. benchmarks/exports.py runs dbt and DataHub on them."""
 
 import csv
 import json
@@ -30,7 +30,8 @@ def url():
 
 @pytest.fixture(scope="module")
 def catalogue(url, tmp_path_factory):
-    assert watchog.scan(url, out := tmp_path_factory.mktemp("scan"), workers=1).tables == 3
+    out = tmp_path_factory.mktemp("scan")
+    assert watchog.scan(url, out, workers=1).tables == 3
     return out
 
 
@@ -53,7 +54,9 @@ def test_dbt_sources_stay_text_under_jinja(catalogue, tmp_path):
     def rendered(text):
         return jinja2.Template(text).render()
 
-    [source] = yaml.safe_load(watchog.export(catalogue, to="dbt", out=tmp_path).read_bytes())["sources"]
+    [source] = yaml.safe_load(watchog.export(catalogue, to="dbt", out=tmp_path).read_bytes())[
+        "sources"
+    ]
     columns = {
         (rendered(table["identifier"]), rendered(column["name"])): column
         for table in source["tables"]
@@ -69,7 +72,9 @@ def test_dbt_sources_stay_text_under_jinja(catalogue, tmp_path):
 
 def test_datahub_gets_the_names_that_its_own_source_gives(catalogue, tmp_path):
     proposals = json.loads(watchog.export(catalogue, to="datahub", out=tmp_path).read_bytes())
-    schemas = {x["entityUrn"]: x["aspect"]["json"] for x in proposals if "fields" in x["aspect"]["json"]}
+    schemas = {
+        x["entityUrn"]: x["aspect"]["json"] for x in proposals if "fields" in x["aspect"]["json"]
+    }
     urn = "urn:li:dataset:(urn:li:dataPlatform:postgres,postgres.public.{},PROD)".format
     [key] = schemas[urn("orders")]["foreignKeys"]
     assert key["foreignFields"] == [f"urn:li:schemaField:({urn('Shop Customers')},Customer No)"]

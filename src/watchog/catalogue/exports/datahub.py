@@ -17,7 +17,11 @@ _PLATFORMS = {"postgresql": "postgres", "gs": "gcs"}
 _FIELD_TYPES = {
     **dict.fromkeys(["integer", "decimal"], "Number"),
     **dict.fromkeys(["time", "datetime"], "Time"),
-    **{"boolean": "Boolean", "date": "Date", "json": "Record", "binary": "Bytes", None: "Null"},
+    "boolean": "Boolean",
+    "date": "Date",
+    "json": "Record",
+    "binary": "Bytes",
+    None: "Null",
 }
 
 

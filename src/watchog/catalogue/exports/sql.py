@@ -36,7 +36,8 @@ def write_sql(catalogue: Catalogue, file: TextIO) -> None:
             continue
         if body := "".join(_statements(entry, catalogue, has_schema=bool(databases))):
             if database and database.name and len(databases) > 1:
-                body = f"  IF current_database() <> {_text(database.name)} THEN RETURN; END IF;\n{body}"
+                guard = f"IF current_database() <> {_text(database.name)} THEN RETURN; END IF;"
+                body = f"  {guard}\n{body}"
             tag = next(x for n in count() if (x := f"$watchog{n or ''}$") not in body)
             file.write(f"\nDO {tag} BEGIN\n{body}END {tag};\n")
     file.write("\nCOMMIT;\n")
@@ -49,8 +50,9 @@ def _statements(entry: Entry, catalogue: Catalogue, has_schema: bool) -> Iterato
             written = entry.comment(position)
             own = " ".join(description_of(column, catalogue).split())
             comment = "\n".join(filter(None, [written, own and f"Watchog: {own}"]))
+            arguments = ", ".join(map(_text, (table, header, written)))
             yield (
-                f"  IF pg_temp.is_as_scanned({', '.join(map(_text, (table, header, written)))}) THEN\n"
+                f"  IF pg_temp.is_as_scanned({arguments}) THEN\n"
                 f"    COMMENT ON COLUMN {table}.{_name(header)} IS {_text(comment)};\n"
                 "  END IF;\n"
             )

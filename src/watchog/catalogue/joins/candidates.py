@@ -56,7 +56,9 @@ def candidates(columns: Columns) -> Pairs:
 
     both = columns.header[keys], columns.table_name[keys]
     people = main_keys[has_people[main_keys]]
-    by_stem = _Index([near(keys, names.stem[x]) for x in (*both, columns.whole_name[keys])], 32, keep_first=True)
+    by_stem = _Index(
+        [near(keys, names.stem[x]) for x in (*both, columns.whole_name[keys])], 32, keep_first=True
+    )
     by_word = _Index([near(keys, names.last_words[x]) for x in both], 48)
     by_start = _Index([near(keys, names.starts[x]) for x in both], 16)
     by_ending = _Index([near(keys, names.ending[x]) for x in both], 24)
@@ -116,7 +118,9 @@ def _halves(pairs: Ints) -> tuple[Ints, Ints]:
 
 def _in_range(columns: Columns, pairs: Ints) -> Ints:
     (column, key), low, high = _halves(pairs), columns["low"], columns["high"]
-    return pairs[(high[column] <= 1.2 * high[key]) & (low[column] >= 0.8 * low[key] - high[key] / 9)]
+    return pairs[
+        (high[column] <= 1.2 * high[key]) & (low[column] >= 0.8 * low[key] - high[key] / 9)
+    ]
 
 
 def _best(columns: Columns, sure: Ints, others: Ints) -> Pairs:
@@ -126,7 +130,7 @@ def _best(columns: Columns, sure: Ints, others: Ints) -> Pairs:
     (column, key), kind = _halves(marked >> 1), columns["kind"]
     is_near = columns.group[column] == columns.group[key]
     is_empty = (kind[column] == EMPTY) | (kind[key] == EMPTY)
-    is_own_key = (columns["key_rank"][column] == 1) & (columns["position"][column] == 0)
+    is_own_key = (columns["key_rank"][column] == 1) & columns["is_first"][column]
     is_possible = (
         (column != key)
         & (is_empty | (kind[column] == kind[key]))
@@ -138,15 +142,17 @@ def _best(columns: Columns, sure: Ints, others: Ints) -> Pairs:
             | (columns.table[column] == columns.table[key])
         )
     )
-    column, key, is_sure, is_near = (x[is_possible] for x in (column, key, marked & 1 == 0, is_near))
+    column, key, is_sure, is_near = (
+        x[is_possible] for x in (column, key, marked & 1 == 0, is_near)
+    )
 
     trigrams = columns.names.trigrams
     header = trigrams[columns.header[column]]
-    likeness = np.maximum(
-        *(shares(header, trigrams[x[key]]).mean(0) for x in (columns.header, columns.table_name))
-    )
+    like_key = shares(header, trigrams[columns.header[key]]).mean(0)
+    like_table = shares(header, trigrams[columns.table_name[key]]).mean(0)
+    likeness = np.maximum(like_key, like_table)
     reach = (np.abs(columns["high"][column]) + 1) / (np.abs(columns["high"][key]) + 1)
-    promise = likeness + 0.3 * (is_sure * 1.0 + is_near) + 0.2 * np.minimum(reach, 1 / reach)
+    promise = likeness + 0.3 * (like_table + is_sure + is_near) + 0.2 * np.minimum(reach, 1 / reach)
     order = np.argsort(4 * column - promise - 0.1 / columns["key_rank"][key], kind="stable")
     counts = np.diff(np.flatnonzero(run_starts(column)), append=len(column))
     kept = order[ranks_of(counts) < _MOST_KEYS]

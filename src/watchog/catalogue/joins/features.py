@@ -77,7 +77,7 @@ def _alone(columns: Columns, rows: Ints, side: str) -> Features:
     names, header = columns.names, columns.header[rows]
     in_table, _ = shares(names.trigrams[header], names.trigrams[columns.table_name[rows]])
     features = {
-        "is first": columns["position"][rows] == 0,
+        "is first": columns["is_first"][rows],
         "is the main key": columns["key_rank"][rows] == 1,
         "is an identifier": columns["is_identifier"][rows],
         "is named id": names.is_id[header],
@@ -150,12 +150,12 @@ def _values(columns: Columns, column: Ints, key: Ints) -> Features:
     expected = n_probes * hashed
     by_sample = np.minimum(1, (n_found + 1) / (expected - np.sqrt(expected) + 1))
     is_plausible = (is_within & is_alike) | ((kind == TEXT) & (n_found > 0))
-    fit = is_known * np.where(is_whole, contained, by_sample * is_plausible)
+    # With no values on one side, nothing speaks against the join.
+    fit = np.where(is_known, np.where(is_whole, contained, by_sample * is_plausible), 1)
     n_distinct = columns["n_distinct"]
     return {
         "fit": fit,
         "fits wholly": fit >= 1,
-        "misfit": is_known * (1 - fit),
         "none found": is_known & (n_found == 0) & (expected >= 1),
         "found": _scaled(n_found, N_PROBES),
         "distinctive found": _scaled(n_found * is_distinctive(columns, column), N_PROBES),

@@ -17,7 +17,9 @@ _IS_ID_WORD = re.compile(
     "id|identifier|uuid|guid|key|fk|pk|sk|ref|code|cd|cod|codigo|no|nr|num|number|nummer|numero|编号"
 ).fullmatch
 _GLUED_ID = re.compile(r"(.+?)(u?u?id|key|code|no|nr|num|number|nummer|编号)").fullmatch
-_IS_TABLE_NOISE = re.compile(r"tbl?|table|dim|fa?ct|stg|raw|ref|lkp|export|data|all|[a-z]").fullmatch
+_IS_TABLE_NOISE = re.compile(
+    r"tbl?|table|dim|fa?ct|stg|raw|ref|lkp|export|data|all|[a-z]"
+).fullmatch
 _PARENT = re.compile(
     "parent|manager|mgr|supervisor|boss|report to|prev|next|original|root|repl(y|ace)|superior"
     "|successor|predecessor|refer|mentor|vorgesetzt|ubergeordnet|padre"

@@ -21,6 +21,7 @@ N_PROBES = 32
 COLUMN = np.dtype(
     [
         ("position", "<i4"),
+        ("is_first", "?"),  # Or is put first, for being the declared key or being named `id`.
         ("kind", "<i1"),
         ("key_rank", "<i1"),  # 1 for the table's likeliest key, and 0 for a column that is no key.
         ("is_identifier", "?"),
@@ -67,9 +68,12 @@ class Sketch(NamedTuple):
         table, records, hashes = annotation.table, [], list[int]()
         n_read = max(map(len, table.columns), default=0)
         read_share = n_read / table.n_rows if table.n_rows else float(not table.sampled)
-        keys = 0
-        is_declared = len(table.primary_key) == 1
-        for column in sorted(annotation.columns, key=lambda x: (x.index,) != table.primary_key):
+        keys, is_declared = 0, len(table.primary_key) == 1
+
+        def key_order(column: ColumnAnnotation) -> tuple[bool, bool]:
+            return (column.index,) != table.primary_key, (column.header or "").lower() != "id"
+
+        for place, column in enumerate(sorted(annotation.columns, key=key_order)):
             if (values := _values(table.columns[column.index], column)) is None:
                 continue
             n_distinct, n_filled = len(values.distinct), values.n_filled
@@ -84,11 +88,21 @@ class Sketch(NamedTuple):
             hashes += map(crc32, encoded(joined(kept).lower()).split(b"\0")[:-1])
             records.append(
                 (
-                    *(column.index, values.kind, keys * is_key, column.is_a("identifier")),
+                    *(
+                        column.index,
+                        place == 0,
+                        values.kind,
+                        keys * is_key,
+                        column.is_a("identifier"),
+                    ),
                     crc32(encoded(column.type or "")),
                     *(n_distinct, n_distinct / max(n_filled, 1), n_filled / max(n_read, 1)),
                     *(len(kept), read_share * len(kept) / max(n_distinct, 1)),
-                    *(values.low, values.high, *(_pattern(kept) if values.kind == TEXT else (0, 0))),
+                    *(
+                        values.low,
+                        values.high,
+                        *(_pattern(kept) if values.kind == TEXT else (0, 0)),
+                    ),
                 )
             )
         return cls(
@@ -147,7 +161,9 @@ def _values(cells: Sequence[str], column: ColumnAnnotation) -> _Values | None:
         return None
     # pandas writes a column of ids with gaps as 7.0, and a spreadsheet drops the zeros of 007.
     is_plain = column.data_type == "integer"
-    distinct = list(seen) if is_plain else [x.strip().partition(".")[0].lstrip("0") or "0" for x in seen]
+    distinct = (
+        list(seen) if is_plain else [x.strip().partition(".")[0].lstrip("0") or "0" for x in seen]
+    )
     low, high = min(numbers), max(numbers)
     if low <= 0 < high:
         low = min(number for number in numbers if number > 0)
