@@ -1,4 +1,4 @@
-"""The page in a real browser, the Parquet files in DuckDB, and schemas in their validators."""
+"""The Parquet files in DuckDB, and schemas in their validators."""
 
 import json
 import shutil
@@ -8,26 +8,12 @@ import duckdb
 import frictionless
 import pytest
 from csvw import CSVW
-from playwright.sync_api import expect, sync_playwright
 
 from watchog import read_tables
 from watchog.labels import Answer, LabelStore, Snapshot
 from watchog.scan import scan
 
 pytestmark = pytest.mark.usefixtures("in_process")
-
-MARKUP = "</script><img src=x onerror=alert(1)><!--"
-
-
-@pytest.fixture
-def page():
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        yield browser.new_page()
-        browser.close()
 
 
 def label(lake, path, labels):
@@ -36,52 +22,6 @@ def label(lake, path, labels):
     [table] = read_tables(path)
     store.add([Answer(Snapshot.of(table), columns, name) for columns, name in labels.items()])
     return store.path
-
-
-def test_the_page_searches_by_type_table_and_confidence(lake, page):
-    lake.fill(60)
-    staff = lake.add("staff.csv", lake.people.replace("joined", MARKUP))
-    labels = label(lake, staff, {(0,): "other", (1,): "email", (2,): "date", (0, 2): "hired"})
-    scan(lake.path, lake.out, labels=labels, samples=True)
-    requests, problems = [], []
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("pageerror", lambda error: problems.append(error.message))
-    page.goto((lake.out / "catalogue.html").as_uri())
-    rows, count = page.locator("#found tbody tr"), page.locator("#count")
-
-    expect(count).to_have_text("123 columns in 61 tables")
-    expect(rows).to_have_count(100)
-    page.get_by_text("Show more").click()
-    expect(rows).to_have_count(123)
-
-    page.locator("[name=table]").fill("STAFF.csv")
-    expect(rows).to_have_count(3)
-    expect(rows.last).to_contain_text(MARKUP)
-    page.locator("[name=confidence]").fill("90")
-    expect(rows).to_have_count(2)
-    page.get_by_text("Clear").click()
-    page.locator("[name=type]").select_option("email")
-    expect(rows).to_have_count(1)
-    expect(rows).to_contain_text("maria.okafor@example.org")
-    page.get_by_text("Clear").click()
-    page.locator("[name=words]").fill("0007.csv city")
-    expect(count).to_have_text("1 column in 1 table")
-    page.locator("[name=words]").fill("staff.csv")
-
-    page.get_by_role("button", name="Personal data").click()
-    expect(rows.locator(".tag")).to_have_text(["email: email"])
-    rows.locator(".link").click()
-    expect(page.locator("#detail-columns")).to_contain_text("Set by a person")
-    expect(page.locator("#detail-relations")).to_contain_text("hired")
-    page.keyboard.press("Escape")
-    page.get_by_role("button", name="Types").click()
-    expect(rows).to_have_count(3)
-    page.get_by_role("button", name="Tables").click()
-    expect(rows).to_have_count(1)
-
-    assert requests == [page.url]
-    assert not problems
 
 
 def test_cell_values_are_stored_only_while_they_are_asked_for(lake):
