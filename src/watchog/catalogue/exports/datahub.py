@@ -14,11 +14,13 @@ from watchog.catalogue.exports.common import database_of, description_of, facts_
 type Json = dict[str, Any]
 
 _PLATFORMS = {"postgresql": "postgres", "gs": "gcs"}
-_FIELD_TYPES = {
-    **dict.fromkeys(["integer", "decimal"], "Number"),
-    **dict.fromkeys(["time", "datetime"], "Time"),
+_FIELD_TYPES: dict[str | None, str] = {
+    "integer": "Number",
+    "decimal": "Number",
     "boolean": "Boolean",
     "date": "Date",
+    "time": "Time",
+    "datetime": "Time",
     "json": "Record",
     "binary": "Bytes",
     None: "Null",

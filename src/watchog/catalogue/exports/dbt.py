@@ -42,7 +42,7 @@ def write_dbt(catalogue: Catalogue, file: TextIO) -> None:
 
     joins, n_parts = joins_by_column(catalogue), Counter(x.join_number for x in catalogue.joins)
     for number, entry in enumerate(catalogue.tables(), 1):
-        columns = {}
+        columns: dict[str, Any] = {}
         for position, column in enumerate(entry.columns):
             tests = [
                 _test(join, names[join.to_table_number - 1], entry)

@@ -100,7 +100,10 @@ def _scores(columns: Columns, pairs: Pairs, model: Path) -> Floats:
     bias, output = (np.array(stored[name], np.float32) for name in ("hidden_bias", "output"))
     for features in Evidence(columns, pairs):
         inputs = np.array([features[name] for name in stored["hidden"]], np.float32).T
-        scores.append(np.maximum(inputs @ hidden + bias, 0) @ output + stored["output_bias"])
+        score = np.maximum(inputs @ hidden + bias, 0) @ output + stored["output_bias"]
+        # Whatever the names say, a join that would match no row is none.
+        is_apart = features["none found"] | (features["beyond the key"] >= 1)
+        scores.append(np.where(is_apart & (features["fit"] == 0), -np.inf, score))
     return np.concatenate(scores, dtype=np.float64)
 
 
