@@ -1,7 +1,8 @@
 """The verdicts on company tables from unseen sources: python -m benchmarks.privacy --data DIR
 
-`--presidio` also runs Presidio's structured analyser on the same columns, which takes minutes. It
-needs `pip install presidio-structured`, and spaCy's `en_core_web_lg`.
+`--presidio` also runs Presidio's structured analyser on the same columns. That takes a quarter
+of an hour unless `--presidio-rows` limits its rows. It needs `pip install presidio-structured`,
+and spaCy's `en_core_web_lg`.
 """
 
 import logging
@@ -34,7 +35,11 @@ WRAPPINGS = [
 NATIONAL_IDS = {
     **dict.fromkeys(["en_US", "en_CA", "it_IT", "pl_PL", "nl_NL", "nl_BE", "sv_SE"], "ssn"),
     **dict.fromkeys(["fi_FI", "no_NO", "fr_FR", "de_CH", "tr_TR", "zh_CN", "ko_KR"], "ssn"),
-    "pt_BR": "cpf", "es_ES": "nif", "es_MX": "curp", "es_CL": "rut", "en_IN": "aadhaar_id",
+    "pt_BR": "cpf",
+    "es_ES": "nif",
+    "es_MX": "curp",
+    "es_CL": "rut",
+    "en_IN": "aadhaar_id",
 }
 NOT_PERSONAL_ENTITIES = ("DATE_TIME", "URL", "ORGANIZATION")
 
@@ -44,6 +49,7 @@ def main(
     data: Path,
     split: Split = "valid",
     presidio: bool = False,
+    presidio_rows: int | None = None,
     work: Path = Path("build"),
 ) -> None:
     labels, annotator = column_labels(), Annotator.load()
@@ -58,7 +64,7 @@ def main(
     seconds = {"Watchog": time.process_time() - started}
     answers["Watchog, without headers"] = ask(tables, headers=False)
     if presidio:
-        entities, seconds["Presidio"] = ask_presidio(tables)
+        entities, seconds["Presidio"] = ask_presidio(tables, presidio_rows)
         for name, left_out in {
             "any entity": (),
             "less dates, URLs and firms": NOT_PERSONAL_ENTITIES,
@@ -148,7 +154,7 @@ def _makers(rng: random.Random) -> Iterator[tuple[str, Callable[[], str]]]:
         yield "URLs with a password", lambda: f"postgresql://app:{letters(12)}@db.example/shop"
 
 
-def ask_presidio(tables: list[Table]) -> tuple[list[list[str | None]], float]:
+def ask_presidio(tables: list[Table], n_rows: int | None) -> tuple[list[list[str | None]], float]:
     """Each labelled column's entity, and the seconds of CPU that this took."""
     import pandas
     import tldextract
@@ -164,7 +170,7 @@ def ask_presidio(tables: list[Table]) -> tuple[list[list[str | None]], float]:
         names = [f"{header} {index}" for index, header in enumerate(table.headers)]
         rows = zip_longest(*(table.columns[index] for index in labelled), fillvalue="")
         frame = pandas.DataFrame(rows, columns=[names[index] for index in labelled], dtype=object)
-        found = builder.generate_analysis(frame).entity_mapping if len(frame) else {}
+        found = builder.generate_analysis(frame[:n_rows]).entity_mapping if len(frame) else {}
         entities.append(list(map(found.get, names)))
     return entities, time.process_time() - started
 

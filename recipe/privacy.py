@@ -30,6 +30,7 @@ BATCH = 512
 DROPOUT = 0.3
 WORD_DROPOUT = 0.25
 WEIGHT_DECAY = 0.3
+MEDICAL_LISTS = 200
 NAME_LOCALES = ("en_US", "en_GB", "en_IN", "fr_FR", "es_MX", "it_IT", "pt_BR", "de_CH", "ja_JP")
 LEAST_SOURCES = 2
 """A word that fewer sources use would only teach which source a table is from."""
@@ -75,7 +76,9 @@ def views(tables: list[Table], scorer: Scorer) -> Iterator[tuple[list[Table], np
         return rng.sample(tables, len(tables) // 2)
 
     whole = [table if rng.random() < 0.7 else replace(table, name="") for table in tables]
-    yield whole, _probabilities(whole, scorer)
+    from_whole = _probabilities(whole, scorer)
+    yield whole, from_whole
+    yield medical_lists(whole, from_whole, rng)
     some = half()
     hidden = [replace(table.without_headers(), name="") for table in some]
     from_values = _probabilities(hidden, scorer)
@@ -83,6 +86,32 @@ def views(tables: list[Table], scorer: Scorer) -> Iterator[tuple[list[Table], np
     yield hidden, from_values
     empty = [replace(table, columns=[[] for _ in table.columns]) for table in half()]
     yield empty, _probabilities(empty, scorer)
+
+
+def medical_lists(
+    tables: list[Table], probabilities: np.ndarray, rng: random.Random
+) -> tuple[list[Table], np.ndarray]:
+    """Tables of things, each with a drug or a diagnosis in place of a name, under its label of no.
+
+    Nearly all the labelled drugs are patients', which would teach that every drug is.
+    """
+    parts = np.split(probabilities, np.cumsum([len(table.columns) for table in tables])[:-1])
+    medical, places = [], []
+    for table, part in zip(tables, parts, strict=True):
+        labels = column_labels()[table.id]
+        is_of_things = all(label.personal == "no" for label in labels.values())
+        for index, label in labels.items():
+            if label.type in ("medication", "medical_condition", "medical_code"):
+                medical.append((table.headers[index], part[index]))
+            elif is_of_things and label.type in ("product", "sku", "name"):
+                places += [(table, part, index)] * (1 if label.type == "name" else 5)
+    changed, rows = [], []
+    for table, part, index in rng.sample(places, MEDICAL_LISTS):
+        headers, part = list(table.headers), part.copy()
+        headers[index], part[index] = rng.choice(medical)
+        changed.append(replace(table, headers=headers))
+        rows.append(part)
+    return changed, np.vstack(rows)
 
 
 def _probabilities(tables: list[Table], scorer: Scorer) -> np.ndarray:

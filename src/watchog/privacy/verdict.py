@@ -23,7 +23,7 @@ from watchog.table import Table
 
 _SURE_TYPE, _POSSIBLE_TYPE = 0.5, 0.15
 # What the people model must give. These were chosen on validation tables.
-_SURELY_PEOPLE, _POSSIBLY_PEOPLE = 0.4, 0.02
+_SURELY_PEOPLE, _POSSIBLY_PEOPLE = 0.45, 0.02
 _POSSIBLY_BY_HEADER = 0.2  # Below this, an empty column is `unread`, which hides nothing.
 _ARGUABLE, _ARGUABLE_TEXT = 0.6, 0.2
 
