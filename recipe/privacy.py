@@ -19,7 +19,7 @@ from watchog.model.folder import ModelFolder
 from watchog.model.layout import in_batches
 from watchog.model.scorer import Scorer
 from watchog.privacy import CATEGORIES
-from watchog.privacy.categories import FREE_TEXT
+from watchog.privacy.categories import FREE_TEXT, MEDICAL
 from watchog.privacy.names import GIVEN_NAMES
 from watchog.privacy.people import MARKS, WEIGHTS, Inputs, PeopleModel, inputs_of, word_rows
 from watchog.table import PAGE, Table
@@ -101,7 +101,7 @@ def medical_lists(
         labels = column_labels()[table.id]
         is_of_things = all(label.personal == "no" for label in labels.values())
         for index, label in labels.items():
-            if label.type in ("medication", "medical_condition", "medical_code"):
+            if label.type in MEDICAL:
                 medical.append((table.headers[index], part[index]))
             elif is_of_things and label.type in ("product", "sku", "name"):
                 places += [(table, part, index)] * (1 if label.type == "name" else 5)

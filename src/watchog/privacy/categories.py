@@ -44,3 +44,4 @@ USUALLY_PERSONAL = (
 FREE_TEXT = ("description", "comment")
 MAY_HIDE_NAMES = ("organization", "name", "person_name")
 """A column of customers often has people among its firms."""
+MEDICAL = ("medication", "medical_condition", "medical_code")

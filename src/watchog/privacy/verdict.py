@@ -13,12 +13,14 @@ from watchog.privacy.categories import (
     CATEGORIES,
     FREE_TEXT,
     MAY_HIDE_NAMES,
+    MEDICAL,
     SOMETIMES_PERSONAL,
     USUALLY_PERSONAL,
 )
 from watchog.privacy.names import find_names
-from watchog.privacy.people import Floats, PeopleModel
+from watchog.privacy.people import MARKS, Floats, PeopleModel
 from watchog.privacy.search import Finding, find_values
+from watchog.privacy.words import words_of
 from watchog.table import Table
 
 _SURE_TYPE, _POSSIBLE_TYPE = 0.5, 0.15
@@ -62,6 +64,7 @@ class Assessor:
         self._people = PeopleModel(types)
         kinds = ALWAYS_PERSONAL, USUALLY_PERSONAL, SOMETIMES_PERSONAL, FREE_TEXT, MAY_HIDE_NAMES
         self._kinds = np.array([[name in kind for kind in kinds] for name in types], float)
+        self._is_medical = np.array([name in MEDICAL for name in types])
         self._can_be_personal = np.array([name in _CATEGORY_OF for name in types])
 
     def assess(
@@ -126,6 +129,12 @@ class Assessor:
 
     def _evidence(self, tables: Sequence[Table], probabilities: Floats) -> Iterator[_Evidence]:
         marks, categories = self._people(tables, probabilities)
+        # A drug or a diagnosis beside a patient's id is health data, however few labels show one.
+        is_medical = probabilities @ self._is_medical >= _SURE_TYPE
+        if is_medical.any():
+            has_patient = [any("#patient" in words_of(x) for x in t.headers or ()) for t in tables]
+            widths = [len(table.columns) for table in tables]
+            marks[is_medical & np.repeat(has_patient, widths)] = [x == "yes" for x in MARKS]
         likeliest = (probabilities * self._can_be_personal).argmax(axis=1)
         fields = *(probabilities @ self._kinds).T, likeliest, *marks.T, categories
         return starmap(_Evidence, zip(*(field.tolist() for field in fields), strict=True))

@@ -18,7 +18,7 @@ _TOPICS = {
         empleado usuario paciente alumno funcionario utente dipendent medewerker gebruiker
         员工 用户 患者 会员 学生 社員 従業員 会員
         """,
-    "patient": "patient paciente paziente mrn. encounter admission admit prescri 患者",
+    "patient": "patient paciente paziente mrn. encounter admission 患者",
     "goods": "price sku. stock catalog formulary preis prix precio",
     "customer": "cust client buyer tenant owner payer payee recipient kunde klant 客户 顧客",
     "delivery": "ship bill deliver home. mailing residen liefer rechnung",
