@@ -25,7 +25,7 @@ from watchog.privacy.people import MARKS, WEIGHTS, Inputs, PeopleModel, inputs_o
 from watchog.table import PAGE, Table
 
 HIDDEN = 64
-STEPS = 1000
+STEPS = 2000
 BATCH = 512
 DROPOUT = 0.3
 WORD_DROPOUT = 0.25

@@ -45,3 +45,4 @@ FREE_TEXT = ("description", "comment")
 MAY_HIDE_NAMES = ("organization", "name", "person_name")
 """A column of customers often has people among its firms."""
 MEDICAL = ("medication", "medical_condition", "medical_code")
+KEYS = ("identifier", "uuid")

@@ -12,6 +12,7 @@ from watchog.privacy.categories import (
     ALWAYS_PERSONAL,
     CATEGORIES,
     FREE_TEXT,
+    KEYS,
     MAY_HIDE_NAMES,
     MEDICAL,
     SOMETIMES_PERSONAL,
@@ -26,8 +27,9 @@ from watchog.table import Table
 _SURE_TYPE, _POSSIBLE_TYPE = 0.5, 0.15
 # What the people model must give. These were chosen on validation tables.
 _SURELY_PEOPLE, _POSSIBLY_PEOPLE = 0.45, 0.02
-_POSSIBLY_BY_HEADER = 0.2  # Below this, an empty column is `unread`, which hides nothing.
 _ARGUABLE, _ARGUABLE_TEXT = 0.6, 0.2
+_LIKELY_PEOPLE = 0.15
+"""For a plain key, which says nothing itself, and an empty column, which is otherwise `unread`."""
 
 _CATEGORY_OF = SOMETIMES_PERSONAL | ALWAYS_PERSONAL
 
@@ -48,6 +50,7 @@ class _Evidence(NamedTuple):
     sometimes: float
     free_text: float
     may_hide_names: float
+    key: float
     likeliest: int
     """Of the types that can be personal."""
     no: float
@@ -62,7 +65,14 @@ class Assessor:
         self._is_not_offered = np.array([name not in offered for name in types])
         self._types = list(types)
         self._people = PeopleModel(types)
-        kinds = ALWAYS_PERSONAL, USUALLY_PERSONAL, SOMETIMES_PERSONAL, FREE_TEXT, MAY_HIDE_NAMES
+        kinds = (
+            ALWAYS_PERSONAL,
+            USUALLY_PERSONAL,
+            SOMETIMES_PERSONAL,
+            FREE_TEXT,
+            MAY_HIDE_NAMES,
+            KEYS,
+        )
         self._kinds = np.array([[name in kind for kind in kinds] for name in types], float)
         self._is_medical = np.array([name in MEDICAL for name in types])
         self._can_be_personal = np.array([name in _CATEGORY_OF for name in types])
@@ -157,7 +167,7 @@ class Assessor:
         elif (
             its.always >= _POSSIBLE_TYPE
             or its.always + its.usually >= _SURE_TYPE
-            or its.yes >= (_POSSIBLY_PEOPLE if is_read else _POSSIBLY_BY_HEADER)
+            or its.yes >= (_POSSIBLY_PEOPLE if is_read and its.key < _SURE_TYPE else _LIKELY_PEOPLE)
             or its.arguable >= (_ARGUABLE_TEXT if is_text else _ARGUABLE)
         ):
             verdict = "possible"
