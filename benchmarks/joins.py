@@ -58,30 +58,28 @@ def score(*, data: Path, split: Literal["valid", "test"] = "test", sample_rows: 
 
 
 def by_names_alone(tables: Iterable[Entry]) -> Iterator[tuple[Place, Place]]:
-    """A column refers to the first column of a table in its folder that it is named after.
+    """An id refers to the key of the table in its folder whose name is most like its own.
 
-    Failing that, it refers to the only other first column with its header, unless that is `id`.
+    Failing that, it refers to the only other key with its header. A table's key is its column
+    `id`, or else its first.
     """
-    folders = defaultdict(list)
+    folders = defaultdict(dict)
     for table in tables:
-        folders[Path(table.id).parent].append(table)
+        folders[Path(table.id).parent][_name(table.id)] = [x["header"] or "" for x in table.columns]
     for folder in folders.values():
-        keys = [(x, x.columns[0]["header"] or "") for x in folder]
-        for table in folder:
-            for column in table.columns:
-                name = parse_header(header := column["header"] or "")
-                others = [(x, key) for x, key in keys if x is not table and name.words]
-                named = [
-                    x for x in others if _ends_with(name.words, parse_table_name(x[0].name).words)
-                ]
-                same = [x for x in others if x[1].lower() == header.lower() and column["index"]]
-                if best := (named * name.is_id or same * (len(same) == 1)):
-                    other, key = max(best, key=lambda x: len(x[0].name))
-                    yield (_name(table.id), header), (_name(other.id), key)
-
-
-def _ends_with(words: tuple[str, ...], end: tuple[str, ...]) -> bool:
-    return bool(end) and words[-len(end) :] == end
+        keys = {name: min(own, key=lambda x: x.lower() != "id") for name, own in folder.items()}
+        stems = {name: "".join(parse_table_name(name.partition("/")[2]).words) for name in folder}
+        for name, headers in folder.items():
+            for header in headers:
+                stem = "".join((parsed := parse_header(header)).words)
+                if not (stem and parsed.is_id):
+                    continue
+                named = [x for x in keys if stems[x].endswith(stem) or stem.endswith(stems[x])]
+                named.sort(key=lambda x: abs(len(stems[x]) - len(stem)))
+                same = [x for x in keys if keys[x].lower() == header.lower()]
+                for other in named[:1] or same * (len(same) == 1):
+                    if (other, keys[other]) != (name, header):
+                        yield (name, header), (other, keys[other])
 
 
 def _name(table_id: str) -> str:

@@ -128,3 +128,12 @@ def test_a_missing_extra_says_what_to_install(films, tmp_path):
     run = subprocess.run(arguments, capture_output=True, text=True)
     assert run.returncode == 2 and "'train' extra" in run.stderr
     assert len(run.stderr.splitlines()) == 1
+
+
+def test_the_page_of_annotations_says_what_was_not_read(command, tmp_path):
+    (tmp_path / "people.csv").write_text("email\nann.lee@example.org\nbo.chan@example.com\n")
+    (tmp_path / "broken.csv").write_text('a,b\n"never closed,1\n')
+    (tmp_path / "README.md").write_text("# About\n")
+    status, page, _ = command("annotate", tmp_path, "--format", "html")
+    assert status == 1 and "broken.csv" in page and "README.md" in page
+    assert '<span class="chip yes">yes</span>' in page and "How to read this" in page

@@ -10,7 +10,8 @@ from zlib import crc32
 import duckdb
 import pytest
 
-from watchog import scan
+from watchog import read_tables, scan
+from watchog.labels import Answer, LabelStore, Snapshot
 from watchog.scan.sketches import KEY_FILE
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -100,6 +101,22 @@ def test_declared_keys_are_given_whole(lake):
         ("lessons", "door", "rooms", "number", 2, True, 1),
         ("teachers", "mentor", "teachers", "id", 3, True, 1),
     ]
+
+
+def test_peoples_answers_confirm_and_reject_joins(lake, tmp_path):
+    def answer(position, label, to_table):
+        own, key = (
+            Snapshot.of(*read_tables(lake.path / f"shop/{x}.csv")) for x in ("orders", to_table)
+        )
+        store.add([Answer(own, (position,), label, "joins", (key, (0,)))])
+        scan(lake.path, lake.out, labels=store.path)
+        return [x[1:3] + x[4:] for x in joins(lake, ", by_person") if x[0] == "orders"]
+
+    shop(lake)
+    store = LabelStore(tmp_path / "team.labels", create=True)
+    assert answer(1, "yes", "customers")[0] == ("customer_id", "customers", True)
+    assert answer(2, "no", "users") == [("customer_id", "customers", True)]
+    assert answer(2, "yes", "customers")[1:] == [("approved_by", "customers", True)]
 
 
 def test_joins_outlast_a_resume_and_no_hash_is_stored_in_the_clear(lake, tmp_path):

@@ -13,7 +13,7 @@ from watchog.cli.console import (
     other_inputs,
     results_file,
 )
-from watchog.errors import at_least_one
+from watchog.errors import WatchogError, at_least_one
 from watchog.io import input_files, read_tables
 from watchog.labels.files import read_overrides
 from watchog.model.annotator import Annotator
@@ -53,7 +53,17 @@ def annotate(
     """
     overrides, annotator = read_overrides(rules, labels), Annotator.load(model)
     failures, unread = Failures(), PassedOver()
-    tables = read_tables(sources, reading, on_error=failures, on_unread=unread)
+    gaps: list[tuple[str, str]] = []
+
+    def fail(error: WatchogError) -> None:
+        failures(error)
+        gaps.append(("failed", str(error)))
+
+    def pass_over(name: str, reason: str) -> None:
+        unread(name, reason)
+        gaps.append(("passed over", f"{name}: {reason}."))
+
+    tables = read_tables(sources, reading, on_error=fail, on_unread=pass_over)
     format = format or _FORMAT_OF_SUFFIX.get(out.suffix if out else "", "table")
     inputs = chain(input_files(sources), other_inputs(model, labels, rules))
     shows_cells = format in ("table", "html")
@@ -64,7 +74,7 @@ def annotate(
             annotations = annotator.annotate_tables(
                 tables, headers=not no_headers, overrides=overrides
             )
-            write_annotations(annotations, format, file)
+            write_annotations(annotations, format, file, gaps)
     finally:
         unread.show()
     return failures.status

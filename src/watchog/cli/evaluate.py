@@ -6,7 +6,7 @@ from typing import Literal
 from watchog.cli.console import Model, NoHeaders, OutFile, Overwrite, other_inputs, results_file
 from watchog.io import input_files
 from watchog.report.grid import print_grids, write_page
-from watchog.report.scores import score_grids
+from watchog.report.scores import SCORE_TERMS, score_grids
 from watchog.training import evaluation
 
 
@@ -36,5 +36,7 @@ def evaluate(
         )
         if format == "json":
             print(json.dumps({task: asdict(found) for task, found in scores.items()}), file=file)
+        elif format == "html":
+            write_page(score_grids(scores), file, "scores", SCORE_TERMS)
         else:
-            (write_page if format == "html" else print_grids)(score_grids(scores), file)
+            print_grids(score_grids(scores), file)

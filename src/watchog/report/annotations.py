@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from typing import Literal, TextIO
 
 from watchog.annotation import BY_PERSON, Annotation
-from watchog.report.grid import print_grids, write_page
+from watchog.report.annotation_page import Gaps, write_annotation_page
+from watchog.report.grid import print_grids
 from watchog.report.plain import for_spreadsheet, for_terminal
 from watchog.table import PAGE
 
@@ -17,14 +18,17 @@ _CSV_HEADERS = (
 )
 
 
-def write_annotations(annotations: Iterable[Annotation], format_: Format, file: TextIO) -> None:
+def write_annotations(
+    annotations: Iterable[Annotation], format_: Format, file: TextIO, gaps: Gaps = ()
+) -> None:
     if format_ == "json":
         file.writelines(json.dumps(annotation.to_dict()) + "\n" for annotation in annotations)
     elif format_ == "csv":
         _write_csv(annotations, file)
+    elif format_ == "html":
+        write_annotation_page(annotations, file, gaps)
     else:
-        grids = (grid for annotation in annotations for grid in annotation.grids())
-        (write_page if format_ == "html" else print_grids)(grids, file)
+        print_grids((grid for annotation in annotations for grid in annotation.grids()), file)
 
 
 def _write_csv(annotations: Iterable[Annotation], file: TextIO) -> None:

@@ -5,6 +5,21 @@ from collections.abc import Iterator, Mapping
 from watchog.grid import Grid
 from watchog.training.evaluation import Scores
 
+SCORE_TERMS = {
+    "Examples": "Labelled columns for types, and labelled pairs of columns for relations.",
+    "Precision": "Of the times that the model gave a label, the percentage that were right.",
+    "Recall": "Of the examples that have a label, the percentage that the model gave it to.",
+    "F1": "The harmonic mean of precision and recall, from 0 to 100. It is high only if both are.",
+    "Micro F1": "F1 over all examples together, so common labels count most.",
+    "Macro F1": "The mean of each label's F1, so a rare label counts as much as a common one.",
+    "Calibration error": "The mean gap between confidence and accuracy, from 0 to 1. At 0, "
+    "nine in ten of the answers with a confidence of 0.9 are right.",
+    "Confusions": "The commonest mistakes: the true label, and the one given in its place. "
+    "other stands for none of the labels.",
+    "Calibration": "The model's best candidates, grouped by confidence. In each row, the "
+    "percentage that are right should be near the mean confidence.",
+}
+
 
 def score_grids(evaluation: Mapping[str, Scores]) -> Iterator[Grid]:
     yield Grid(

@@ -16,6 +16,7 @@ from watchog.catalogue.joins import find_joins
 from watchog.catalogue.schemas import SCHEMAS, schema_names
 from watchog.catalogue.stored import ERRORS, MANIFEST, RESULTS, STATE, UNFINISHED, UNREAD
 from watchog.errors import UsageError, WatchogError
+from watchog.labels import Answer
 from watchog.output import refuse_url, remove_abandoned_drafts, remove_own, replacing
 from watchog.report.plain import for_spreadsheet, for_terminal
 from watchog.scan.state import State
@@ -105,13 +106,17 @@ def _write_list(path: Path, header: str, rows: Iterable[tuple[str, str]]) -> int
     return count
 
 
-def finish(path: Path, state: State, job: Job, source_errors: list[tuple[str, str]]) -> None:
-    """Write the catalogue, unless it is there and nothing has changed."""
+def finish(
+    path: Path, state: State, job: Job, source_errors: list[tuple[str, str]], answers: list[Answer]
+) -> None:
+    """Write the catalogue, unless it is there and nothing has changed. `answers` are of joins."""
     types, schemas = job.types(), path / SCHEMAS
     sources = [location.name for location in job.locations.values()]
     failed, unread = [*source_errors, *state.errors()], list(state.unread())
     gaps = failed, unread, sorted(state.not_current())
-    version = digest([list(map(astuple, types.values())), sources, gaps, job.samples, job.schemas])
+    said = [(x.snapshot.table.id, x.columns, x.label, x.key and x.key[0].table.id) for x in answers]
+    labels = list(map(astuple, types.values()))
+    version = digest([labels, sources, gaps, said, job.samples, job.schemas])
     own = set(state.fact("schemas"))
     expected = [*(path / x for x in FILES), *(schemas / x for x in own if job.schemas)]
     if state.fact("catalogue") != version or not all(map(Path.exists, expected)):
@@ -123,7 +128,7 @@ def finish(path: Path, state: State, job: Job, source_errors: list[tuple[str, st
         state.commit()
         catalogue = Catalogue(
             tables=partial(state.entries, types),
-            joins=find_joins(list(state.sketches(job.sketch_key))),
+            joins=find_joins(list(state.sketches(job.sketch_key)), answers),
             types=types,
             sources=sources,
             updated=datetime.now(UTC).isoformat(timespec="seconds"),

@@ -12,7 +12,10 @@ from watchog.engines import Engine, EngineName
 from watchog.errors import OnError, UsageError, WatchogError
 from watchog.io import ReadOptions
 from watchog.io.files import STANDARD_INPUT
+from watchog.io.label_files import is_label_store
 from watchog.io.sources import LocalFiles, Location, resolve
+from watchog.labels import Answer, LabelStore
+from watchog.labels.answers import replay
 from watchog.labels.files import read_corrections
 from watchog.labels.rules import read_rules
 from watchog.model.folder import ModelFolder
@@ -120,6 +123,7 @@ def scan(
         schemas=write_schemas,
     )
     job.model.require_labels()
+    join_answers = _join_answers(labels)
     folder, n_done = Path(out), 0
 
     def report(messages: Iterable[str]) -> None:
@@ -151,7 +155,7 @@ def scan(
                 n_done += len(outcomes)
                 report(message for outcome in outcomes for message in outcome.errors)
         n_errors, n_unread = save(folder, state, plan.errors)
-        finish(folder, state, job, plan.errors)
+        finish(folder, state, job, plan.errors, join_answers)
         return Summary(
             tables=state.count_tables(),
             read=state.count_read(),
@@ -162,6 +166,13 @@ def scan(
             dropped=plan.unlisted["dropped"],
             unreachable=plan.unlisted["unreachable"],
         )
+
+
+def _join_answers(labels: str | Path | None) -> list[Answer]:
+    if labels is None or not is_label_store(labels):
+        return []
+    answers, _ = replay(LabelStore(labels).steps())
+    return [answer for _, answer in answers if answer.topic == "joins"]
 
 
 def _resolve_all(sources: Iterable[StrPath]) -> dict[str, Location]:

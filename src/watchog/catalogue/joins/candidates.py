@@ -118,9 +118,9 @@ def _halves(pairs: Ints) -> tuple[Ints, Ints]:
 
 def _in_range(columns: Columns, pairs: Ints) -> Ints:
     (column, key), low, high = _halves(pairs), columns["low"], columns["high"]
-    return pairs[
-        (high[column] <= 1.2 * high[key]) & (low[column] >= 0.8 * low[key] - high[key] / 9)
-    ]
+    is_above = high[column] > 1.2 * high[key]
+    is_below = low[column] < 0.8 * low[key] - high[key] / 9
+    return pairs.compress(~(is_above | is_below))
 
 
 def _best(columns: Columns, sure: Ints, others: Ints) -> Pairs:
