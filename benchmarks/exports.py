@@ -2,7 +2,8 @@
 
     python -m benchmarks.exports --dbt ENV/bin/dbt --datahub ENV/bin/datahub
 
-dbt needs dbt-duckdb. Both are run on local files only, with their usage reports off.
+dbt needs dbt-duckdb, and before 1.12 Python 3.13. Both are run on local files only, with their
+usage reports off.
 """
 
 import json

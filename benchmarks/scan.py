@@ -43,11 +43,10 @@ SETUPS = {
 ROWS = """SELECT i AS id, md5(i::text) AS token, 'user' || i || '@example.org' AS email,
     i % 9973 / 7.0 AS amount, DATE '2020-01-01' + (i % 1000)::int AS joined
     FROM generate_series(1, {}) AS t(i)"""
-TIME_SEARCHES = """() => Math.max(...Object.keys(VIEWS).flatMap((view) =>
+TIME_SEARCHES = """() => Math.max(...[...VIEWS.keys()].flatMap((view) =>
   ["", "e", "date", "zip table-00"].map((words) => {
     const start = performance.now();
-    filters.elements.words.value = words;
-    show(view);
+    go(address({ view, q: words }));
     document.body.offsetHeight;
     return performance.now() - start;
   })))"""

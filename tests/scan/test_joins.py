@@ -135,3 +135,10 @@ def test_joins_outlast_a_resume_and_no_hash_is_stored_in_the_clear(lake, tmp_pat
     (lake.out / KEY_FILE).unlink()
     assert scan(lake.path, lake.out).scanned == 5
     assert set(joins(lake)) == SHOP_JOINS
+
+
+@pytest.mark.parametrize("content", ["id\n1\n2\n3\n", "id,name\n", "1,7\n2,1e300\n3,-9\n"])
+def test_a_lone_table_joins_nothing(lake, content):
+    lake.add("lone.csv", content)
+    assert scan(lake.path, lake.out).tables == 1
+    assert joins(lake) == []
