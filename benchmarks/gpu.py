@@ -9,8 +9,11 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 from random import Random
+from unittest.mock import patch
 
 import cyclopts
 import numpy as np
@@ -72,14 +75,13 @@ def agreement(encoder: str, scratch: Path) -> tuple[str, bool]:
         part.save_pretrained(scratch / "bert")
     encoders = {"Fast": "fast", "Transformer": str(scratch / "bert")}
 
-    # A process settles on its device and precision once, so each run has its own.
-    spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(mp_context=spawn, max_tasks_per_child=1) as pool:
-        runs = {
-            (kind, mode): pool.submit(confidences, name, variables, scratch / f"{kind} {mode}")
-            for kind, name in encoders.items()
-            for mode, variables in MODES.items()
-        }
+    # A process settles on its device and precision once, so each run starts one of its own.
+    runs = {}
+    with ExitStack() as pools:
+        for (kind, name), (mode, variables) in product(encoders.items(), MODES.items()):
+            pool = pools.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
+            with patch.dict(os.environ, variables):
+                runs[kind, mode] = pool.submit(confidences, name, scratch / f"{kind} {mode}")
     truth = [x for table in made_up(100, 4, seed=2) for (x,) in table.types.values()]
     rows, gaps = [], []
     for (kind, mode), run in runs.items():
@@ -92,9 +94,8 @@ def agreement(encoder: str, scratch: Path) -> tuple[str, bool]:
     return markdown(headers, rows), all(gap <= MOST_GAP for gap in gaps)
 
 
-def confidences(encoder: str, variables: dict[str, str], out: Path) -> np.ndarray:
+def confidences(encoder: str, out: Path) -> np.ndarray:
     """Pre-train, train with unlabelled tables, and annotate unseen ones."""
-    os.environ.update(variables)
     torch.set_num_threads(1)
     tables, unseen = made_up(200, 4, seed=1), made_up(100, 4, seed=2)
     paper = {} if encoder == "fast" else {"preset": "watchog", "transformer_rate": 1e-3}
