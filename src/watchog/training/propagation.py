@@ -20,7 +20,8 @@ from watchog.training.networks.network import Batch
 from watchog.training.semi_supervised import Parts, PseudoLabelled, SemiSupervised
 from watchog.training.supervised import Supervised
 
-_SKETCH_SIZE = 256
+_SKETCH_SIZE = 1024
+"""With fewer numbers, features collide so often that unlike columns become neighbours."""
 _NEIGHBOURS_SHARE = 0.95
 _STEPS = 30
 _SHARPNESS = 4
