@@ -28,9 +28,12 @@ class Privacy:
     """The kinds of personal data, such as `contact` or `health`."""
     reasons: list[str] = field(default_factory=list)
     """Sentences, which never quote a value."""
+    by_person: bool = False
+    """Whether the verdict is a person's answer, from a label store."""
 
     def to_dict(self) -> dict[str, Any]:
-        return {"verdict": self.verdict, "categories": self.categories, "reasons": self.reasons}
+        found = {"verdict": self.verdict, "categories": self.categories, "reasons": self.reasons}
+        return {**found, **({"by_person": True} if self.by_person else {})}
 
 
 class Candidate(NamedTuple):

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+import watchog
 from watchog.labels import LabelStore
 from watchog.model.folder import ModelFolder
 from watchog.review.session import Session
@@ -56,6 +57,13 @@ def open_session(tmp_path, frozen):
         return Session(source, frozen(fresh), store, **keywords)
 
     return make
+
+
+@pytest.fixture
+def scan_lake(lake):
+    """Scan `lake/` into `catalogue/`, with the answers so far."""
+    store = LabelStore("my.labels", create=True)
+    return lambda: watchog.scan(lake, "catalogue", labels=store.path, workers=1)
 
 
 class Running:

@@ -10,10 +10,12 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import watchog
+from watchog.catalogue import read_catalogue
 from watchog.labels import LabelStore
 from watchog.labels.export import read_definitions
 from watchog.model.task import Label
 from watchog.review.routes import application
+from watchog.review.scan import Scan
 from watchog.review.server import Server, listen
 from watchog.review.trainer import Destination
 from watchog.table import Table
@@ -327,3 +329,40 @@ def test_by_mouse_in_a_narrow_window_any_pair_and_any_cell_can_be_read(serve, pa
     expect(page["#whole-values"]).to_have_text(f"{long} 119")
     page.page.mouse.click(2, 2)
     expect(page["#values"]).to_be_hidden()
+
+
+def test_a_scans_verdicts_and_joins_are_settled_and_the_next_scan_keeps_that(serve, page):
+    Path("shop").mkdir()
+    for name in ("customer", "product"):
+        rows = (f"{name[0]}-{n},{name} {n}" for n in range(100, 130))
+        Path(f"shop/{name}s.csv").write_text("\n".join([f"{name}_id,label", *rows]))
+    for name in ("orders", "returns"):
+        rows = (f"c-{100 + n % 23},p-{100 + n % 17}" for n in range(60))
+        Path(f"shop/{name}.csv").write_text("\n".join(["customer_id,product_id", *rows]))
+    # Whatever the model makes of these columns, they are in doubt, and no others are.
+    rules = 'header = "product_id"\nverdict = "possible"', 'table = "*"\nignore = true'
+    Path("rules.toml").write_text("".join(f"[[rule]]\n{rule}\n" for rule in rules))
+    LabelStore("my.labels", create=True)
+
+    def scan():
+        watchog.scan("shop", "catalogue", labels="my.labels", rules="rules.toml", workers=1)
+        found = read_catalogue("catalogue")
+        verdicts = [x["privacy"]["verdict"] for table in found.tables() for x in table.columns]
+        return verdicts.count("possible"), [(x.from_header, x.by_person) for x in found.joins]
+
+    assert scan() == (3, [("customer_id", False), ("product_id", False)] * 2)
+    page.open(serve(Scan(Path("catalogue"))))
+    expect(page["#prompt"]).to_have_text("Is product_id personal data?")
+    expect(page["#reasons"]).to_contain_text("The scan's verdict is possible.")
+    expect(page["#accept"]).to_contain_text("Accept for")
+    while page["#question"].is_visible():
+        page.press("0")
+
+    page.click("Joins 4")
+    page.settle()
+    for _ in range(2):
+        expect(page["#reasons"]).to_contain_text("among the 30 read from the key")
+        page.press("1" if "customers.csv" in page["#prompt"].inner_text() else "2")
+    expect(page["#finished"]).to_be_visible()
+    assert scan() == (0, [("customer_id", True)] * 2)
+    assert page.problems == []

@@ -29,6 +29,10 @@ class Snapshot:
         location = locate(table.id)
         return cls(table, (location,) if location else ())
 
+    @property
+    def location(self) -> str | None:
+        return self.locations[0] if self.locations else None
+
 
 class Answer(NamedTuple):
     snapshot: Snapshot
@@ -45,6 +49,10 @@ class Answer(NamedTuple):
     @property
     def task(self) -> str:
         return task_of(self.columns) if self.topic == "label" else self.topic
+
+    @property
+    def sides(self) -> list[tuple[Snapshot, Columns]]:
+        return [(self.snapshot, self.columns), *([self.key] if self.key else [])]
 
     @property
     def question(self) -> Answer:

@@ -5,11 +5,24 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Self
 
 from watchog.annotation import Annotation, ColumnAnnotation, Privacy, RelationAnnotation
-from watchog.labels.answers import Answer, Columns, Snapshot, locate, unordered, with_labels
+from watchog.labels.answers import (
+    NO,
+    YES,
+    Answer,
+    Columns,
+    Definition,
+    Snapshot,
+    Topic,
+    locate,
+    outranks,
+    unordered,
+    with_labels,
+)
 from watchog.labels.matching import header_names, match_columns
 from watchog.model.task import Label
 from watchog.table import OTHER, Table
@@ -22,16 +35,29 @@ class Corrections:
     """Answers, oldest first, indexed by table. It holds no file open, and can be pickled."""
 
     def __init__(
-        self, answers: Sequence[Answer] = (), new_labels: Mapping[str, list[Label]] | None = None
+        self,
+        answers: Sequence[Answer] = (),
+        new_labels: Mapping[str, list[Label]] | None = None,
+        categories: Mapping[str, str] | None = None,
     ) -> None:
-        self.answers = list(answers)
+        """`categories` has the privacy category of each new type that was given one."""
+        self.answers = [answer for answer in answers if answer.topic != "joins"]
         self.new_labels = dict(new_labels or {})
         """For each task, the labels that people made."""
+        self._types = {
+            x.name: Definition("types", x, (categories or {}).get(x.name)) for x in self.new_types
+        }
         self._by_key: dict[str, list[int]] = defaultdict(list)
         for position, (snapshot, *_) in enumerate(self.answers):
             places = {*snapshot.locations, snapshot.table.id}
             for key in places | {_WITHIN + outer for x in places for outer in _containers(x)}:
                 self._by_key[key].append(position)
+
+    @classmethod
+    def index_of(cls, answers: Iterable[Answer]) -> Self:
+        """For `matches` alone, over all the tables that these answers are about."""
+        snapshots = dict.fromkeys(snapshot for answer in answers for snapshot, _ in answer.sides)
+        return cls([Answer(snapshot, (), None) for snapshot in snapshots])
 
     @property
     def new_types(self) -> list[Label]:
@@ -39,13 +65,19 @@ class Corrections:
 
     def apply(self, annotation: Annotation) -> Annotation:
         """The annotation with each answer about its table in force, and marked `by_person`."""
-        labels = self.labels_for(annotation.table)
-        if not labels:
+        if not (self.answers or self._types):
             return annotation
-        columns = [
-            _corrected(column, labels[column.index,]) if (column.index,) in labels else column
-            for column in annotation.columns
-        ]
+        table = annotation.table
+        labels, verdicts = (self.labels_for(table, topic) for topic in ("label", "privacy"))
+        columns = []
+        for column in annotation.columns:
+            if label := labels.get((column.index,)):
+                column = _corrected(column, label)
+            if verdict := verdicts.get((column.index,)):
+                column = replace(column, privacy=_privacy(verdict))
+            elif not column.rule and (category := self._category_of(column.type)):
+                column = replace(column, privacy=Privacy(categories=[category]))
+            columns.append(column)
         answered = set(map(unordered, labels))
         relations = [r for r in annotation.relations if unordered(r[:2]) not in answered] + [
             RelationAnnotation(pair[0], pair[1], label, 1.0, by_person=True)
@@ -54,13 +86,10 @@ class Corrections:
         ]
         return Annotation(annotation.table, columns, sorted(relations))
 
-    def labels_for(self, table: Table) -> dict[Columns, str]:
-        found = self.answers_for(table)
-        return {columns: answer.label for columns, answer in found.items() if answer.label}
-
-    def answers_for(self, table: Table) -> dict[Columns, Answer]:
+    def labels_for(self, table: Table, topic: Topic = "label") -> dict[Columns, str]:
         """The answer in force for each column or pair, under its indices in this table."""
-        return self._in_force(table, locate(table.id)) if self.answers else {}
+        found = self._in_force(table, locate(table.id), topic) if self.answers else {}
+        return {columns: answer.label for columns, answer in found.items() if answer.label}
 
     def tables(self) -> Iterator[Table]:
         """Each table as it was when it was labelled, with the answers that are still in force."""
@@ -71,7 +100,7 @@ class Corrections:
         """Each snapshot's answers that give a label, and that no later answer has replaced."""
         standing: dict[Snapshot, list[Answer]] = {}
         for snapshot in dict.fromkeys(answer.snapshot for answer in self.answers):
-            found = self._in_force(snapshot.table, next(iter(snapshot.locations), None))
+            found = self._in_force(snapshot.table, snapshot.location)
             for answer in found.values():
                 if answer.label and answer.snapshot is snapshot:
                     standing.setdefault(snapshot, []).append(answer)
@@ -79,12 +108,11 @@ class Corrections:
 
     def fingerprints(self) -> dict[str, str]:
         """Under each key that answers are filed by, a digest that changes whenever they do."""
-        facts = [
-            json.dumps(
-                [snapshot.table.id, snapshot.locations, snapshot.table.headers, columns, label]
-            )
-            for snapshot, columns, label, *_ in self.answers
-        ]
+        facts = []
+        for snapshot, columns, label, topic, _ in self.answers:
+            place = snapshot.table.id, snapshot.locations, snapshot.table.headers
+            kinds = [(x.parent, x.personal, category) for _, x, category in self._kinds(label)]
+            facts.append(json.dumps([*place, columns, label, topic, kinds]))
         return {
             key: hashlib.sha256("".join(facts[i] for i in positions).encode()).hexdigest()[:16]
             for key, positions in self._by_key.items()
@@ -97,22 +125,45 @@ class Corrections:
         files = {outer for x in places for outer in _containers(x) if x[len(outer)] == "#"}
         return places | files | {_WITHIN + place for place in places}
 
-    def _in_force(self, table: Table, location: str | None) -> dict[Columns, Answer]:
+    def matches(self, table: Table, location: str | None) -> dict[Snapshot, dict[int, int]]:
+        """Each snapshot of this table, with the indices that its columns have now."""
+        return {
+            snapshot: match_columns(snapshot.table, table)
+            for snapshot in dict.fromkeys(x.snapshot for x in self._near(table, location))
+            if _is_same_table(snapshot, table, location)
+        }
+
+    def _near(self, table: Table, location: str | None) -> list[Answer]:
+        """The answers that may be about this table, oldest first."""
         keys = self.keys_of(table.id, location)
         positions = {position for key in keys for position in self._by_key.get(key, ())}
-        matches: dict[Snapshot, dict[int, int]] = {}
+        return [self.answers[position] for position in sorted(positions)]
+
+    def _in_force(
+        self, table: Table, location: str | None, topic: Topic = "label"
+    ) -> dict[Columns, Answer]:
+        answers = [answer for answer in self._near(table, location) if answer.topic == topic]
+        matches = self.matches(table, location) if answers else {}
         latest: dict[Columns, tuple[Columns, Answer]] = {}
-        for answer in map(self.answers.__getitem__, sorted(positions)):
-            snapshot = answer.snapshot
-            if snapshot not in matches:
-                is_same = _is_same_table(snapshot, table, location)
-                matches[snapshot] = match_columns(snapshot.table, table) if is_same else {}
-            if all(column in matches[snapshot] for column in answer.columns):
-                columns = tuple(matches[snapshot][column] for column in answer.columns)
-                # Skipping a question does not take back an answer to it.
-                if answer.label or unordered(columns) not in latest:
+        for answer in answers:
+            moved = matches.get(answer.snapshot, {})
+            if all(column in moved for column in answer.columns):
+                columns = tuple(moved[column] for column in answer.columns)
+                old = latest.get(unordered(columns))
+                if old is None or outranks((columns, answer.label), (old[0], old[1].label)):
                     latest[unordered(columns)] = (columns, answer)
         return dict(latest.values())
+
+    def _kinds(self, name: str | None) -> list[Definition]:
+        """A type that people made, and its ancestors that they made, nearest first."""
+        kinds: list[Definition] = []
+        while name in self._types and self._types[name] not in kinds:
+            kinds.append(self._types[name])
+            name = kinds[-1].label.parent
+        return kinds
+
+    def _category_of(self, name: str | None) -> str | None:
+        return next((each.category for each in self._kinds(name) if each.category), None)
 
 
 def _containers(place: str) -> list[str]:
@@ -150,3 +201,10 @@ def _corrected(column: ColumnAnnotation, label: str) -> ColumnAnnotation:
     if column.rule and column.privacy.verdict in ("yes", "possible"):
         return replace(named, by_person=True)
     return replace(named, by_person=True, rule=None, privacy=Privacy())
+
+
+def _privacy(answer: str) -> Privacy:
+    if answer == NO:
+        return Privacy("no", [], ["A person said that it is not personal."], by_person=True)
+    categories = [] if answer == YES else [answer]
+    return Privacy("yes", categories, ["A person said that it is personal."], by_person=True)

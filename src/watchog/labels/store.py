@@ -25,9 +25,7 @@ from watchog.labels.answers import (
     Rename,
     Snapshot,
     Step,
-    outranks,
     replay,
-    unordered,
     with_labels,
 )
 from watchog.labels.corrections import Corrections
@@ -156,13 +154,8 @@ class LabelStore:
         new_labels: dict[str, list[Label]] = {}
         for task, label, _ in definitions.values():
             new_labels.setdefault(task, []).append(label)
-        kept, latest = [], dict[object, Answer]()
-        for answer in (x for _, x in answers if x.topic == "label"):
-            old = latest.get(about := (answer.snapshot, unordered(answer.columns)))
-            if old is None or outranks(answer[1:3], old[1:3]):
-                kept.append(answer)
-                latest[about] = answer
-        return Corrections(kept, new_labels)
+        categories = {x.label.name: x.category for x in definitions.values() if x.category}
+        return Corrections([answer for _, answer in answers], new_labels, categories)
 
     def steps(self) -> list[Step]:
         """Oldest first."""

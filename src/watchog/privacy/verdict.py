@@ -98,7 +98,7 @@ class Assessor:
         headers = chain.from_iterable(x.headers or [""] * len(x.columns) for x in tables)
         rows = zip(columns, evidence, cells, headers, has_values.tolist(), is_cleared, strict=True)
         for column, its, values, header, is_read, cleared in rows:
-            if column.rule and column.privacy.verdict == "no":
+            if column.rule and column.privacy.verdict == "no" and not column.privacy.by_person:
                 yield column.privacy, None
                 continue
             findings = self._findings(values, header, its)
@@ -189,7 +189,8 @@ class Assessor:
 def _from_own_types(column: ColumnAnnotation, is_personal: Mapping[str, bool]) -> _Ground | None:
     given = [x for x in (column.type, *column.broader, *(column.types or ())) if x]
     if name := next(filter(is_personal.get, given), None):
-        return _Ground("yes", [], f"Its type is {name}, which is marked as personal.")
+        reason = f"Its type is {name}, which is marked as personal."
+        return _Ground("yes", column.privacy.categories, reason)
     doubted = [] if column.by_person else [x for x in column.candidates if is_personal.get(x.label)]
     if (share := sum(x.confidence for x in doubted)) >= _POSSIBLE_TYPE:
         reason = f"Its type may be {doubted[0].label}, which is marked as personal."
@@ -204,6 +205,8 @@ def _from_values(finding: Finding, n_read: int) -> _Ground:
 
 
 def _privacy(column: ColumnAnnotation, grounds: list[_Ground], is_read: bool) -> Privacy:
+    if column.privacy.by_person:
+        return _as_answered(column.privacy, grounds)
     if ruled := column.privacy.reasons if column.rule else []:
         found = [x for ground in grounds for x in ground.categories]
         given = _Ground(column.privacy.verdict, column.privacy.categories or found, ruled[0])
@@ -217,4 +220,15 @@ def _privacy(column: ColumnAnnotation, grounds: list[_Ground], is_read: bool) ->
         "yes" if any(ground.verdict == "yes" for ground in grounds) else "possible",
         [category for category in CATEGORIES if category in categories],
         [ground.reason for ground in sorted(grounds, key=lambda ground: ground.verdict != "yes")],
+    )
+
+
+def _as_answered(answer: Privacy, grounds: list[_Ground]) -> Privacy:
+    """A person's verdict stands. What is sure to speak for a yes is still said."""
+    found = [x for x in CATEGORIES if any(x in ground.categories for ground in grounds)]
+    return Privacy(
+        answer.verdict,
+        answer.categories or (found if answer.verdict == "yes" else []),
+        [*answer.reasons, *(ground.reason for ground in grounds if ground.verdict == "yes")],
+        by_person=True,
     )

@@ -14,24 +14,27 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from watchog.annotation import Privacy
 from watchog.catalogue import Entry, Join, read_catalogue
 from watchog.catalogue.entries import Column
-from watchog.catalogue.stored import RESULTS
+from watchog.catalogue.stored import STATE
 from watchog.errors import UsageError, WatchogError
 from watchog.headers import header_key
 from watchog.io import ReadOptions, Source, sources
 from watchog.io.sources import Location, resolve
 from watchog.labels import Snapshot
 from watchog.model.first_row import settle_first_rows
-from watchog.review.selection import Question, Queue
+from watchog.review.selection import LEAST_DOUBT, Question, Queue, urgency
 from watchog.review.sources import as_list
 from watchog.table import Table
 from watchog.training.adaptation.pool import Item
 
 logger = logging.getLogger(__name__)
 
-_LEAST_DOUBT = 1e-4
+_SURE = 0.1
+"""Columns with less doubt than this are not grouped with those that have more."""
 
 
 class Finding(NamedTuple):
@@ -75,7 +78,7 @@ class Scan:
         """The scan whose folder is one of the sources, if any is."""
         parts = as_list(source)
         paths = [os.fspath(each) for each in parts if isinstance(each, str | os.PathLike)]
-        folders = [x for x in paths if _is_scan_folder(Path(x))]
+        folders = [x for x in paths if os.path.isfile(os.path.join(x, STATE))]
         if not folders:
             return None
         others = [each for each in paths if each != folders[0]]
@@ -160,6 +163,7 @@ class Scan:
         findings = [finding for found in self.findings for finding in found]
         names = [x.header_key or item for item, x in zip(items, findings, strict=True)]
         verdicts = [(x.likeliest, x.privacy.verdict, *x.privacy.categories) for x in findings]
+        types = [(x.likeliest, x.type, x.doubt < _SURE, x.doubt == 0) for x in findings]
         return {
             "privacy": Queue(
                 [Question("privacy", item) for item in items],
@@ -168,12 +172,12 @@ class Scan:
             ),
             "types": Queue(
                 [Question("types", item) for item in items],
-                [x.doubt for x in findings],
-                zip(names, ((x.likeliest, x.doubt == 0) for x in findings), strict=True),
+                urgency(np.array([x.doubt for x in findings])).tolist(),
+                zip(names, types, strict=True),
             ),
             "joins": Queue(
                 list(self.joins),
-                [max(1 - confidence, _LEAST_DOUBT) for confidence in self.joins.values()],
+                [max(1 - confidence, LEAST_DOUBT) for confidence in self.joins.values()],
                 ((self._names(item), key) for _, item, key in self.joins),
             ),
         }
@@ -184,10 +188,6 @@ class Scan:
 
 def has_same_columns(table: Table, other: Table) -> bool:
     return len(table.columns) == len(other.columns) and table.headers == other.headers
-
-
-def _is_scan_folder(path: Path) -> bool:
-    return os.path.isdir(path / RESULTS) and os.path.isfile(path / "scan.sqlite")
 
 
 def _location_of(entry: Entry) -> str:
@@ -217,7 +217,7 @@ def _findings(columns: list[Column]) -> list[Finding]:
     counts, findings = Counter(keys), []
     for key, column in zip(keys, columns, strict=True):
         likeliest = column["type"] or next((x["label"] for x in column["candidates"]), None)
-        doubt = max(1 - column["confidence"], _LEAST_DOUBT) if column["type"] else 1.0
+        doubt = max(1 - column["confidence"], LEAST_DOUBT) if column["type"] else 1.0
         if "by_person" in column or ("rule" in column and column["confidence"] == 1):
             doubt = 0
         privacy = Privacy(**column["privacy"])

@@ -11,6 +11,10 @@ from watchog.model.arrays import Floats
 from watchog.training.adaptation.frozen import Features
 from watchog.training.adaptation.pool import Item, Sample
 
+LEAST_DOUBT = 1e-4
+"""Of what a model said. A question with no doubt at all is not asked."""
+_LEAST_CLOSENESS = 0.05
+"""A model with few answers is sure even of what it has never met, so this much doubt stays."""
 _NEIGHBOURS = 5
 _COMPARED = 4000
 _BLOCK = 1000
@@ -80,6 +84,11 @@ class Queue:
         return [self.questions[member] for member in members.tolist() if member != position]
 
 
+def urgency(doubt: Floats) -> Floats:
+    """Steep, so that many columns that are probably right do not outweigh one that is unsure."""
+    return doubt.astype(np.float64).clip(LEAST_DOUBT) ** 4 * (doubt > 0)
+
+
 def usefulness(
     task: str, probabilities: Floats, names: Sequence[str], answers: Iterable[str]
 ) -> Floats:
@@ -90,7 +99,7 @@ def usefulness(
     second, first = np.sort(np.pad(rivals, ((0, 0), (2, 0))), axis=1)[:, -2:].T
     counts = Counter(answers)
     rarity = probabilities @ np.array([max(counts[name], 1) ** -0.5 for name in names])
-    worth: Floats = (1 - first + second).clip(1e-3) * rarity
+    worth: Floats = (1 - first + second).clip(_LEAST_CLOSENESS) * rarity
     return worth
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ from watchog.model.hierarchy import Hierarchy
 from watchog.model.task import Label
 from watchog.privacy import CATEGORIES
 from watchog.review.scan import Scan, has_same_columns
-from watchog.review.selection import Diversity, Question, Queue
+from watchog.review.selection import LEAST_DOUBT, Diversity, Question, Queue, urgency
 from watchog.review.trainer import Trainer, TrainingSet
 from watchog.table import OTHER, PAGE, TASKS, Table
 from watchog.training.adaptation.frozen import FrozenModel
@@ -43,7 +44,9 @@ QUESTION_TASKS = tuple(_TOPICS)
 _VERDICTS = {"privacy": (YES, NO, *CATEGORIES), "joins": (YES, NO)}
 _LONGEST_NAME = 80
 _RESERVED_NAMES = (OTHER, "none")
-_LEAST_DOUBT = 1e-4
+_SAME = 0.4
+"""The cosine below which a column is another thing, though it has the same header and result."""
+_MOSTLY = 0.8
 
 
 class Given(NamedTuple):
@@ -117,14 +120,27 @@ class Session:
             if task in self._diversity:
                 now = fit.usefulness * self._diversity[task].weights()
             else:
-                now = fit.doubt.clip(_LEAST_DOUBT)
+                now = urgency(fit.doubt.clip(LEAST_DOUBT))
             worth[sampled] = np.where(worth[sampled] > 0, now, 0)
         return queue.next(worth)
 
     def same_as(self, question: Question) -> list[Question]:
-        """The open questions about the same column in a scan's other tables, read ones first."""
+        """The open questions about the same column in a scan's other tables, read ones first.
+
+        A header such as `name` can mean many things, so those that were read must look alike too.
+        The others count only if most of those do.
+        """
         same = self.queues[question.task].same_as(question) if question.task in self.queues else []
-        return sorted(same, key=lambda each: each.item.table not in self.pool.tables)
+        read = [each for each in same if each.item.table in self.pool.tables]
+        unread = [each for each in same if each.item.table not in self.pool.tables]
+        if not read or question.key or not (sample := self.pool.samples.get("types")):
+            return read + unread
+        self.read(question)
+        features = self.pool.features([each.item for each in read])
+        is_alike = (
+            sample.kernel.cosines(features, self.pool.features([question.item]))[:, 0] >= _SAME
+        )
+        return [*compress(read, is_alike), *(unread if is_alike.mean() >= _MOSTLY else [])]
 
     def candidates(self, item: Item) -> list[tuple[str, float]]:
         """The model's answer, then the other labels and `other` by their confidence."""
@@ -317,12 +333,12 @@ class Session:
         Where they are not there, the table as it was joins those, so that it is still learnt from.
         """
         asked = list(dict.fromkeys(answer.question for answer in answers))
-        stored = dict.fromkeys(x for each in asked for x, _ in _sides(each))
-        index = Corrections([Answer(snapshot, (), None) for snapshot in stored])
+        index = Corrections.index_of(asked)
         matches: dict[Snapshot, list[tuple[int, dict[int, int]]]] = defaultdict(list)
 
         def match(number: int) -> None:
-            for snapshot, columns in _matches(index, self.snapshots[number]).items():
+            now = self.snapshots[number]
+            for snapshot, columns in index.matches(now.table, now.location).items():
                 matches[snapshot].append((number, columns))
 
         def item_of(snapshot: Snapshot, columns: Columns) -> Item:
@@ -341,7 +357,7 @@ class Session:
             match(number)
         with_cells: dict[int, Table] = {}
         questions = {
-            each: Question(each.task, *(item_of(*side) for side in _sides(each)))
+            each: Question(each.task, *(item_of(*side) for side in each.sides))
             for each in reversed(asked)
             if PAGE not in each.columns
         }
@@ -361,20 +377,6 @@ class Session:
         elif self.scan:
             self.snapshots[number] = self.scan.read([number])[number]
         with_cells[number] = self.table(number)
-
-
-def _sides(answer: Answer) -> list[tuple[Snapshot, Columns]]:
-    return [(answer.snapshot, answer.columns), *([answer.key] if answer.key else [])]
-
-
-def _matches(index: Corrections, snapshot: Snapshot) -> dict[Snapshot, dict[int, int]]:
-    from watchog.labels.corrections import _is_same_table
-    from watchog.labels.matching import match_columns
-
-    table, location = snapshot.table, next(iter(snapshot.locations), None)
-    keys = index.keys_of(table.id, location)
-    found = {index.answers[x].snapshot for key in keys for x in index._by_key.get(key, ())}
-    return {x: match_columns(x.table, table) for x in found if _is_same_table(x, table, location)}
 
 
 def _check_name(name: str, taken: Iterable[str]) -> None:

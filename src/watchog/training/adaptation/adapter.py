@@ -20,17 +20,18 @@ from watchog.table import OTHER
 from watchog.training.adaptation.frozen import Features, Linear, LinearKernel
 from watchog.training.fitting import fair_share, fit_kernel_logistic
 
-_PENALTY = 0.001
-_HANDICAP = 5.0
+_NEW_PENALTY, _OLD_PENALTY, _REPLAY_PENALTY = 0.001, 0.03, 0.05
+"""A smaller one weighs an example more. Old labels were learnt from many more."""
+_HANDICAP = 6.0
 """In logits: how far a new label starts behind the labels that it is blended from."""
 _NEVER = 30.0
 """The handicap of a label with no example, which is there as another's parent, or for its name."""
 MAX_EXAMPLES = 2000
 """Fitting takes time with the cube of this."""
 _REPLAY_SIZE = 1200
-_REPLAY_WEIGHT = 0.1
-_ALIKE = 0.3
-"""The cosine to a corrected example from which an old answer is no longer trusted."""
+_NEW_ALIKE, _OLD_ALIKE = 0.2, 0.4
+"""The cosine to a corrected example, of a new label or an old one, from which an old answer is no
+longer trusted."""
 
 
 @dataclass(frozen=True)
@@ -109,20 +110,22 @@ def fit_adapter(
     targets = np.eye(len(start.names), dtype=np.float32)[classes]
     # Every taught label weighs the same, however few its examples.
     weights = 1 / np.bincount(classes)[classes]
-    weights /= weights.mean()
+    is_new = (classes >= len(task.labels)) & (classes < len(start.task.labels))
+    penalties = np.where(is_new, _NEW_PENALTY, _OLD_PENALTY) * weights.mean() / weights
 
     replays = [] if anchors is None else [anchors[np.arange(len(anchors))[-_REPLAY_SIZE:]]]
     if unlabelled is not None:
-        replays.append(_at_risk(kernel, examples[np.flatnonzero(was_wrong)], unlabelled))
+        alike = np.where(is_new, _NEW_ALIKE, _OLD_ALIKE)[was_wrong]
+        replays.append(_at_risk(kernel, examples[np.flatnonzero(was_wrong)], alike, unlabelled))
     for replay in replays:
         old_answers = np.zeros((len(replay), len(start.names)), np.float32)
         old_answers[:, [*range(len(task.labels)), -1]] = softmax(replay.logits, axis=1)
         examples, targets = Features.joined(examples, replay), np.vstack([targets, old_answers])
-        weights = np.append(weights, np.full(len(replay), _REPLAY_WEIGHT))
+        penalties = np.append(penalties, np.full(len(replay), _REPLAY_PENALTY))
 
     # A constant in the products is an intercept.
     taught, products = np.unique(classes), kernel(examples, examples) + int(intercept)
-    penalties = (_PENALTY / weights).astype(np.float32)
+    penalties = penalties.astype(np.float32)
     fit = fit_kernel_logistic(products, start.logits(examples), taught, targets, penalties)
     deep, wide, bias = kernel.as_linear(examples, fit)
     correction = Linear(deep, wide, bias + intercept * fit.sum(axis=0))
@@ -145,11 +148,13 @@ def _with_new_labels(
     return replace(old, task=replace(old.task, labels=labels), blend=blend, handicaps=handicaps)
 
 
-def _at_risk(kernel: LinearKernel, corrected: Features, unlabelled: Features) -> Features:
+def _at_risk(
+    kernel: LinearKernel, corrected: Features, alike: Floats, unlabelled: Features
+) -> Features:
     """The unlabelled examples whose old answers are most at risk, and still to be trusted.
 
     One that is much like a corrected example is probably wrong in the same way, so it is let go.
     """
-    nearest = kernel.cosines(unlabelled, corrected).max(axis=1, initial=0)
-    trusted = np.flatnonzero(nearest < _ALIKE)
+    nearest = (kernel.cosines(unlabelled, corrected) / alike).max(axis=1, initial=0)
+    trusted = np.flatnonzero(nearest < 1)
     return unlabelled[trusted[np.argsort(-nearest[trusted], kind="stable")[:_REPLAY_SIZE]]]

@@ -19,11 +19,13 @@ def extend_model(
     origin: ModelFolder, labelled: Source, unlabelled: Source | None = None
 ) -> ModelFolder:
     """In labelled tables `other` means none of *their* labels, so the model's answer stands."""
-    tables, definitions = list(read_labelled(labelled)), read_definitions(labelled)
+    # One answer in a review of a scan can cover many tables, of which only headers were stored.
+    tables = [table for table in read_labelled(labelled) if any(table.columns)]
+    definitions = read_definitions(labelled)
     labels = _labels(tables)
     taught = {item: label for item, label in labels.items() if label != OTHER}
     if not taught:
-        raise WatchogError("There is nothing to add: no column or pair has a label but `other`.")
+        raise WatchogError("There is nothing to add: no column with rows has a label but `other`.")
     tasks = [task for task in TASKS if any(item.task == task for item in taught)]
     if unlabelled is not None:
         tables += _first_tables(read_tables(unlabelled))
