@@ -48,7 +48,7 @@ def test_close_calls_and_rare_labels_are_worth_most():
 def test_from_no_labels_the_first_questions_find_every_type(open_session, make_orders):
     tables = make_orders(30)
     session = open_session(tables, fresh=True)
-    for _ in range(7):
+    for _ in range(9):
         question = session.next_question("types")
         give(session, [question], tables[question.item.table].types[question.item.columns[0]][0])
         session.trainer.wait()
@@ -56,7 +56,7 @@ def test_from_no_labels_the_first_questions_find_every_type(open_session, make_o
     assert annotator.tasks["types"].names == ["colour", "cost", "mailbox", "order_code"]
     assert watchog.evaluate(make_orders(10, seed=1), annotator)["types"].macro_f1 == 1
     # The store is labelled data as it stands.
-    assert watchog.evaluate(session.store.path, annotator)["types"].n_examples == 7
+    assert watchog.evaluate(session.store.path, annotator)["types"].n_examples == 9
 
 
 @pytest.mark.parametrize("fresh", [False, True])

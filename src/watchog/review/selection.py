@@ -13,8 +13,6 @@ from watchog.training.adaptation.pool import Item, Sample
 
 LEAST_DOUBT = 1e-4
 """Of what a model said. A question with no doubt at all is not asked."""
-_LEAST_CLOSENESS = 0.05
-"""A model with few answers is sure even of what it has never met, so this much doubt stays."""
 _NEIGHBOURS = 5
 _COMPARED = 4000
 _BLOCK = 1000
@@ -99,7 +97,7 @@ def usefulness(
     second, first = np.sort(np.pad(rivals, ((0, 0), (2, 0))), axis=1)[:, -2:].T
     counts = Counter(answers)
     rarity = probabilities @ np.array([max(counts[name], 1) ** -0.5 for name in names])
-    worth: Floats = (1 - first + second).clip(_LEAST_CLOSENESS) * rarity
+    worth: Floats = (1 - first + second).clip(1e-3) * rarity
     return worth
 
 

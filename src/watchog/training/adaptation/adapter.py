@@ -22,8 +22,9 @@ from watchog.training.fitting import fair_share, fit_kernel_logistic
 
 _NEW_PENALTY, _OLD_PENALTY, _REPLAY_PENALTY = 0.001, 0.03, 0.05
 """A smaller one weighs an example more. Old labels were learnt from many more."""
-_HANDICAP = 6.0
-"""In logits: how far a new label starts behind the labels that it is blended from."""
+_HANDICAP, _FIRST_HANDICAP = 6.0, 3.0
+"""In logits: how far a new label starts behind the labels that it is blended from. It is less
+where the model has no labels to lose."""
 _NEVER = 30.0
 """The handicap of a label with no example, which is there as another's parent, or for its name."""
 MAX_EXAMPLES = 2000
@@ -143,7 +144,8 @@ def _with_new_labels(
     ]
     labels = [*old.task.labels, *(definitions.get(name, Label(name)) for name in names)]
     handicaps = np.zeros(len(labels) + 1, np.float32)
-    handicaps[len(old.task.labels) : -1] = np.where(has_examples, _HANDICAP, _NEVER)
+    handicap = _HANDICAP if old.task.labels else _FIRST_HANDICAP
+    handicaps[len(old.task.labels) : -1] = np.where(has_examples, handicap, _NEVER)
     blend = np.column_stack([old.blend[:, :-1], *blends, old.blend[:, -1]])
     return replace(old, task=replace(old.task, labels=labels), blend=blend, handicaps=handicaps)
 
