@@ -65,7 +65,7 @@ def test_every_format_marks_a_persons_answers(project, capsys):
     def output(format_):
         return annotated(capsys, "orders.csv", "--labels", "my.labels", "--format", format_)
 
-    assert output("table").count("by a person") == output("html").count("by a person") == 3
+    assert output("table").count("by a person") == output("html").count("by a person<") == 3
     rows = list(csv.DictReader(output("csv").splitlines()))
     assert [row["by_person"] for row in rows] == ["true", "false", "true"]
     assert "placed(1,0) by a person" in rows[0]["relations"]
