@@ -2,7 +2,9 @@
 
 import json
 import sqlite3
+import tarfile
 from contextlib import closing
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -75,7 +77,9 @@ def test_a_narrower_scan_keeps_the_other_tables(lake, source, narrower):
 
     assert scan(source, lake.out, options=narrower).dropped == 0
     assert lake.ids() == both
+    assert scan(source, lake.out, options=narrower, overwrite=True).tables == 1
 
+    assert scan(source, lake.out).tables == 2
     write(path, "orders")
     assert scan(source, lake.out).tables == 1
 
@@ -116,6 +120,30 @@ def test_what_links_reach_is_kept_while_it_is_away(lake, tmp_path, pattern, leav
     (lake.path / "file.csv").unlink()
     (tmp_path / "away").replace(volume)
     assert scan(lake.path / pattern, lake.out).tables == 1
+
+
+def test_a_folder_of_format_1_resumes_with_its_tables_and_answers(lake, tmp_path, monkeypatch):
+    with tarfile.open(Path(__file__).parents[1] / "stored/499e800.tar.zst") as archive:
+        archive.extractall(tmp_path)
+    monkeypatch.chdir(root := tmp_path / "499e800")
+    lake.out = root / "catalogue"
+    with closing(sqlite3.connect(lake.out / "scan.sqlite")) as db, db:
+        moved = "replace({}, '/srv/data', :root)".format
+        db.execute(
+            f"UPDATE items SET key = {moved('key')}, item = {moved('item')}", {"root": str(root)}
+        )
+
+    def answers():
+        found = lake.results().items()
+        return {x: [c["type"] for c in table["columns"] if "by_person" in c] for x, table in found}
+
+    before = answers()
+    summary = scan("lake", lake.out, model="model", labels="team.labels")
+
+    assert (summary.scanned, summary.dropped, summary.errors) == (5, 0, 0)
+    assert list(answers().values()) == list(before.values())
+    assert sum(map(len, before.values())) == 5
+    assert scan("lake", lake.out, model="model", labels="team.labels").scanned == 0
 
 
 def test_files_that_hold_samples_are_their_owners_alone(lake):

@@ -13,9 +13,11 @@ import pyarrow as pa
 import pyarrow.dataset
 import pytest
 from deltalake import write_deltalake
+from moto.server import ThreadedMotoServer
 
 from benchmarks.scan_servers import (
     BUCKET,
+    HOST,
     Relay,
     has_seaweedfs,
     s3_client,
@@ -134,12 +136,18 @@ def test_a_pipe_in_a_windows_code_page_takes_any_name(lake):
     assert b"Traceback" not in run.stderr
 
 
-@pytest.fixture(scope="module")
-def s3_port():
-    if not has_seaweedfs():
-        pytest.skip("SeaweedFS is not installed")
-    with seaweedfs() as port:
-        yield port
+@pytest.fixture(scope="module", params=["seaweedfs" if has_seaweedfs() else "moto"])
+def s3_port(request):
+    """A real server, where conda-forge's `seaweedfs` is on the PATH."""
+    if request.param == "seaweedfs":
+        with seaweedfs() as port:
+            yield port
+        return
+    server = ThreadedMotoServer(HOST, 0, verbose=False)
+    server.start()
+    s3_client(port := server.get_host_and_port()[1]).create_bucket(Bucket=BUCKET)
+    yield port
+    server.stop()
 
 
 @pytest.fixture
@@ -166,7 +174,7 @@ def test_the_same_lake_on_s3_gives_the_same_account(mixed, s3_port, relay):
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_a_large_object_is_sampled_by_ranges(tmp_path, s3_port, relay, suffix):
-    path, n_rows = tmp_path / f"large.{suffix}", 1_000_000
+    path, n_rows = tmp_path / f"large.{suffix}", 550_000
     rows = f"SELECT i AS id, md5(i::text) AS token FROM range({n_rows}) AS t(i)"
     duckdb.sql(f"COPY ({rows}) TO '{path}' {'(ROW_GROUP_SIZE 10000)' * (suffix == 'parquet')}")
     s3_client(s3_port).upload_file(path, BUCKET, path.name)

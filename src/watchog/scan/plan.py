@@ -36,7 +36,8 @@ class Plan:
 def make_plan(job: Job, state: State, out: Path, labels: Path | None, overwrite: bool) -> Plan:
     """Mark what is to do, and drop what is gone. Nothing is committed."""
     errors: list[tuple[str, str]] = []
-    settings = digest([FORMAT_VERSION, job.fingerprint()])
+    is_narrowed = any([job.options.sheet, job.options.schema, job.options.table])
+    settings = digest([FORMAT_VERSION, job.fingerprint(), overwrite and is_narrowed])
     listed = state.take_listing(_list(job, out, labels, errors), settings)
     fates: Counter[Fate] = Counter()
     for item in state.unlisted():

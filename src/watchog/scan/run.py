@@ -134,8 +134,8 @@ def scan(
             on_progress(n_done, plan.to_do)
 
     def stays(outcome: Outcome, table_id: str) -> bool:
-        is_filtered = not overwrite and is_filtered_out(outcome, table_id, job.options)
-        return is_filtered or not outcome.is_reached
+        is_in_doubt = not outcome.is_reached or is_filtered_out(outcome, table_id, job.options)
+        return is_in_doubt and not overwrite
 
     with open_folder(folder, private=samples) as state:
         job.sketch_key = sketch_key(folder)
