@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from watchog.errors import UsageError, WatchogError
-from watchog.io import ReadOptions, input_file
+from watchog.io import ReadOptions, input_file, read_tables
 
 TEXT = "name,zip,city\nJosé Müller,01234,Köln\nRenée Faure,00501,Besançon\n"
 COLUMNS = [["José Müller", "Renée Faure"], ["01234", "00501"], ["Köln", "Besançon"]]
@@ -126,6 +126,25 @@ def test_a_very_large_file_is_sampled_in_blocks(read, monkeypatch, encoding):
     table = read(late_and_sorted(100_000).encode(encoding))
     check_fair(table, 100_000)
     assert table.n_rows is None
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+@pytest.mark.parametrize(("n_people", "n_totals"), [(200, 0), (200, 20), (9_000, 40_000)])
+def test_a_very_large_file_may_hold_several_tables(
+    tmp_path, monkeypatch, quote, n_people, n_totals
+):
+    monkeypatch.setattr(input_file, "LARGE_BYTES", 1000)
+    monkeypatch.setattr(input_file, "_N_BLOCKS", 10)
+    text = "sku,qty,price\n" + "".join(f"{quote}A-{n}{quote},{n},4.5\n" for n in range(70_000))
+    text += "\nname,email,age\n" + f"{quote}Ada{quote},ada@example.org,36\n" * n_people
+    text += "\nday,total\n" * bool(n_totals) + "2024-01-31,7\n" * n_totals
+    (tmp_path / "a.csv").write_text(text)
+
+    orders, people, *totals = read_tables(tmp_path / "a.csv")
+
+    assert (orders.headers, set(orders.columns[2])) == (["sku", "qty", "price"], {"4.5"})
+    assert (people.headers, set(people.columns[2])) == (["name", "email", "age"], {"36"})
+    assert [table.headers for table in totals] == [["day", "total"]] * bool(n_totals)
 
 
 def test_a_periodic_file_shows_every_phase(read):

@@ -1,6 +1,8 @@
 import datetime
 import gzip
 import json
+import struct
+import zipfile
 from decimal import Decimal
 
 import openpyxl
@@ -135,6 +137,52 @@ def test_number_formats_in_xls(tmp_path):
         sheet.write(2, x, value, xlwt.easyxf(num_format_str=code))
     book.save(tmp_path / "book.xls")
     assert one(tmp_path / "book.xls").columns == [["00501"], ["25%"]]
+
+
+def test_number_formats_in_xlsb(tmp_path):
+    """No library writes xlsb, so its records are spelt out, as [MS-XLSB] gives them."""
+
+    def record(kind, body=b""):
+        return bytes([kind & 0x7F | 0x80, kind >> 7] if kind > 0x7F else [kind]) + bytes(
+            [len(body), *body]
+        )
+
+    def text(value):
+        return struct.pack("<I", len(value)) + value.encode("utf-16-le")
+
+    def styles(opening, *format_ids):
+        each = (record(47, struct.pack("<HH12x", 0, id_)) for id_ in format_ids)
+        return record(opening, struct.pack("<I", len(format_ids))) + b"".join(each)
+
+    def row(y, *cells):
+        kinds = {str: (6, text), float: (5, struct.Struct("<d").pack)}
+        return record(0, struct.pack("<I13x", y)) + b"".join(
+            record(
+                kinds[type(value)][0], struct.pack("<II", x, style) + kinds[type(value)][1](value)
+            )
+            for x, (value, style) in enumerate(cells, start=1)
+        )
+
+    rows = row(1, ("zip", 0), ("rate", 0)) + row(2, (501.0, 1), (0.25, 2)) + row(3, (7.0, 0))
+    own_format = record(615, struct.pack("<I", 1)) + record(44, b"\xa4\0" + text("00000"))
+    sheet = record(156, struct.pack("<II", 0, 1) + text("rId1") + text("Rates"))
+    extent = record(148, struct.pack("<4I", 1, 3, 1, 2))
+    parts = {
+        "workbook.bin": sheet + record(144) + record(157),
+        "_rels/workbook.bin.rels": '<Relationships><Relationship Id="rId1" '
+        'Target="worksheets/sheet1.bin"/></Relationships>',
+        "styles.bin": own_format + record(616) + styles(626, 9) + styles(617, 0, 164, 9),
+        "worksheets/sheet1.bin": record(129)
+        + extent
+        + record(145)
+        + rows
+        + record(146)
+        + record(130),
+    }
+    with zipfile.ZipFile(tmp_path / "book.xlsb", "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(f"xl/{name}", content)
+    assert one(tmp_path / "book.xlsb").columns == [["00501", "7"], ["25%", ""]]
 
 
 def test_an_ods_cell_is_read_as_shown(tmp_path):

@@ -10,6 +10,7 @@ import tarfile
 import zipfile
 from compression import zstd
 from contextlib import suppress
+from functools import partial
 
 import duckdb
 import fastavro
@@ -24,7 +25,7 @@ from pyarrow import feather, orc
 
 from benchmarks.scan_servers import s3_environment
 from watchog.errors import NotRead, WatchogError
-from watchog.io import ReadOptions, input_file, limits, read_file, read_tables
+from watchog.io import ReadOptions, input_file, limits, read_file, read_tables, sampling
 from watchog.io.data_sets import data_set_kind, read_data_set
 from watchog.io.formats import json_files
 
@@ -298,6 +299,74 @@ def test_partitions_are_one_table(tmp_path, filesystem):
     assert (table.id, table.name, table.n_rows) == (str(tmp_path / "sales"), "sales", None)
     assert (set(columns), set(columns["land"])) == ({"n", "day", "land", "email"}, {"a/b"})
     assert ("a@b.org" in columns["email"], 30 < len(set(columns["day"])) < 40) == (True, True)
+
+
+def write_text(data, path, header=True):
+    rows = [data.column_names] * header + [list(row.values()) for row in data.to_pylist()]
+    with gzip.open(path, "wt") if header else open(path, "w") as file:
+        file.writelines(",".join(map(str, row)) + "\n" for row in rows)
+
+
+def write_lines(data, path):
+    with open(path, "w") as file:
+        file.writelines(json.dumps(row) + "\n" for row in data.to_pylist())
+
+
+def write_flat_avro(data, path):
+    fields = [{"name": name, "type": ["long", "string"]} for name in data.column_names]
+    with open(path, "wb") as file:
+        fastavro.writer(file, {"type": "record", "name": "a", "fields": fields}, data.to_pylist())
+
+
+def rows_of_part(number):
+    extra = {"email": ["ada@example.org"] * 3} if number == 7 else {}
+    return pa.table({"n": [number] * 3, "size": [1, 2, 3]} | extra)
+
+
+@pytest.fixture
+def few_parts(monkeypatch):
+    """Of 12 parts, the sample is then the first, the last and one other."""
+    monkeypatch.setattr(sampling, "_MOST_PARTS", 1)
+    assert sampling.choose_parts(range(12), 1000, {})[0] == [0, 10, 11]
+
+
+@pytest.mark.parametrize("filesystem", [None, Store()])
+@pytest.mark.parametrize(
+    "write",
+    [*WRITERS[:3], write_flat_avro, write_lines, write_text, partial(write_text, header=False)],
+)
+def test_a_column_of_one_middle_part_is_found(tmp_path, few_parts, write, filesystem):
+    for number in range(12):
+        write(rows_of_part(number), str(tmp_path / f"part-{number:05}"))
+    [table] = data_set(tmp_path, filesystem=filesystem)
+    assert (set(table.columns[0]), table.skipped) == ({"0", "7", "10", "11"}, [])
+    assert table.columns[2].count("ada@example.org") == 3
+
+
+def test_parts_that_are_damaged_or_too_varied_are_told_of(tmp_path, few_parts, monkeypatch):
+    monkeypatch.setattr(sampling, "_MOST_EXTRA_PARTS", 2)
+    for number in range(12):
+        pq.write_table(pa.table({f"c{number}": [1]}), tmp_path / f"part-{number:05}.parquet")
+    (tmp_path / "part-00001.parquet").write_bytes(b"PAR1\x15\0\0")
+    [table] = data_set(tmp_path, on_error=(errors := []).append)
+    assert table.skipped == ["7 of its files, which may have other columns"]
+    assert ["00001.parquet: it is a damaged" in str(error) for error in errors] == [True]
+
+
+def test_a_column_that_one_file_of_a_snapshot_fills_is_sampled(tmp_path, monkeypatch):
+    from deltalake import write_deltalake
+    from pyiceberg.catalog.memory import InMemoryCatalog
+
+    monkeypatch.setattr(sampling, "_MOST_PARTS", 1)
+    schema = pa.schema({"day": pa.string(), **{f"c{n}": pa.int64() for n in range(5)}})
+    parts = [pa.Table.from_pylist([{"day": f"{n} %", f"c{n}": n}], schema) for n in range(5)]
+    write_deltalake(tmp_path / "shop/delta", pa.concat_tables(parts), partition_by=["day"])
+    with InMemoryCatalog("lake", warehouse=tmp_path.as_uri()) as catalog:
+        catalog.create_namespace("shop")
+        written = catalog.create_table("shop.iceberg", schema)
+        for part in parts:
+            written.append(part)
+    assert [all(map(any, x.columns)) for x in read_tables(tmp_path / "shop")] == [True, True]
 
 
 def test_unlike_files_in_partitions_are_not_mixed(tmp_path):

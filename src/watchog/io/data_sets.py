@@ -7,15 +7,17 @@ A resolver asks `data_set_kind` of each folder that it lists, and gives any that
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Set
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import unquote
 
+from watchog.engines import keep_alive
 from watchog.errors import OnError, Unsupported, reader_from, reporting
 from watchog.io.files import BINARY_SUFFIXES, TEXT_SUFFIXES, read_input
 from watchog.io.input_file import InputFile, stem_of, suffix_of
 from watchog.io.options import ReadOptions
+from watchog.io.outline import outlines
 from watchog.io.sampling import ENOUGH_VALUES, choose_parts, concatenate
 from watchog.table import Table
 
@@ -27,6 +29,7 @@ type Kind = Literal["delta", "iceberg", "parts"]
 # As Spark, Hadoop, Hive, Dask, pyarrow and DuckDB name the files of one table.
 _PART = re.compile(r"(part(-[mr])?-\d+|part\.\d+\.|\d{6}_\d+($|[._])|data_\d+\.parquet)")
 _PARTITION = re.compile(r"([^=]+)=(.*)")
+_PARTITION_KEY = re.compile(r"([^=/]+)=[^/]*/")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _SERIAL = re.compile(r"((^|[-_ ])([^-_ ]*\d|[a-f]{8}-)|\.).*", re.DOTALL)
 
@@ -106,11 +109,28 @@ def _read_parts(
     filesystem: AbstractFileSystem | None,
     on_error: OnError,
 ) -> Iterator[Table]:
+    def file(path: str, options: ReadOptions = options) -> InputFile:
+        location, size = f"{folder}/{path}", sizes[path]
+        return InputFile(location, options, prefix + path, filesystem, size=size, is_part=True)
+
     def read(path: str, options: ReadOptions) -> Iterator[Table]:
+        keep_alive()
         with reporting(prefix + path, on_error):
-            location, size = f"{folder}/{path}", sizes[path]
-            file = InputFile(location, options, prefix + path, filesystem, size=size, is_part=True)
-            yield from read_input(file, on_error, discovered=True)
+            yield from read_input(file(path, options), on_error, discovered=True)
+
+    def read_into(
+        parts: dict[str, Table], paths: list[str], n_rows: int
+    ) -> Generator[Table, None, bool]:
+        """Yield the tables that have ids of their own, and return whether there were any."""
+        has_own_ids = False
+        for path in paths:
+            for table in read(path, replace(options, sample_rows=n_rows)):
+                if table.id == prefix + path:
+                    parts[path] = table
+                else:
+                    has_own_ids = True
+                    yield table
+        return has_own_ids
 
     prefix = f"{name.rstrip('/')}/"
     families: dict[str, list[str]] = defaultdict(list)
@@ -124,19 +144,17 @@ def _read_parts(
     if not families:
         raise Unsupported("it is a data set with no data files")
     for family, paths in families.items():
-        chosen, size = choose_parts(paths, options.sample_rows), options.sample_rows
+        size, parts = options.sample_rows, dict[str, Table]()
+        chosen, notes = choose_parts(paths, size, {})
         share = size and max(-(-size // len(chosen)), ENOUGH_VALUES)
-        parts, has_own_ids = {}, False
-        for path in dict.fromkeys(chosen + paths):
+        has_own_ids = yield from read_into(parts, chosen, share)
+        if len(chosen) < len(paths):
             # Files of records, sheets or members are no parts of one table, so each is read.
-            if not has_own_ids and path not in chosen:
-                break
-            for table in read(path, replace(options, sample_rows=share)):
-                if table.id == prefix + path:
-                    parts[path] = table
-                else:
-                    has_own_ids = True
-                    yield table
+            wanted = paths
+            if not has_own_ids:
+                columns = _columns_of(paths, file, [*parts.values()], remote=bool(filesystem))
+                wanted, notes = choose_parts(paths, size, columns)
+            yield from read_into(parts, [path for path in wanted if path not in chosen], share)
         if parts:
             tables = map(
                 _with_partitions, _with_headers_settled([*parts.values()]), parts, strict=True
@@ -144,7 +162,21 @@ def _read_parts(
             table = concatenate(list(tables), size, is_whole=len(parts) == len(paths))
             is_named = bool(family) and len(families) > 1
             id_ = f"{name}#{family}" if is_named else name
-            yield replace(table, id=id_, name=family if is_named else stem_of(name))
+            title = family if is_named else stem_of(name)
+            yield replace(table, id=id_, name=title, skipped=table.skipped + notes)
+
+
+def _columns_of(
+    paths: list[str], file: Callable[[str], InputFile], read: list[Table], *, remote: bool
+) -> dict[int, Set[object]]:
+    """Marks of each part's own columns, and of its partitions'. `read` is some of the parts."""
+    has_header = any(part.headers for part in _with_headers_settled(read))
+    found = outlines(map(file, paths), has_header=has_header, remote=remote)
+    distinct: dict[frozenset[object], frozenset[object]] = {}
+    marks = (
+        frozenset({*own, *_PARTITION_KEY.findall(x)}) for x, own in zip(paths, found, strict=True)
+    )
+    return dict(enumerate(distinct.setdefault(each, each) for each in marks))
 
 
 def _natural_order(path: str) -> str:

@@ -61,6 +61,7 @@ class InputFile:
         self.size: int = size
         self.is_costly = is_part or filesystem is not None
         """Whether to read as little as will do: it is remote, or one of a data set's many files."""
+        self._is_held = size <= _HELD_BYTES
         self.failure: Exception | None = None
         """Why a range could not be fetched. A format's library would call that damage."""
 
@@ -71,14 +72,21 @@ class InputFile:
         return self.size > most and self.options.sample_rows > 0
 
     def read(self, start: int, length: int) -> bytes:
-        return self._read_ranges([(start, start + length)])[0]
+        return self._read_ranges([range(start, start + length)])[0]
 
     def open(self) -> IO[bytes]:
-        if self.size <= _HELD_BYTES:
+        if self._is_held:
             return io.BytesIO(self._content)
         if self.filesystem:
             return io.BufferedReader(RangeReader(self), limits.MB)
         return open(self.path, "rb")
+
+    def open_to_glance(self, buffer_size: int) -> IO[bytes]:
+        """A stream that fetches little more than is read from it, however small the file is."""
+        self._is_held = False
+        if self.filesystem:
+            return io.BufferedReader(RangeReader(self), buffer_size)
+        return open(self.path, "rb", buffer_size)
 
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
@@ -97,7 +105,7 @@ class InputFile:
             except UnicodeError as error:
                 raise Unreadable(f"it is not in {given}: try without --encoding") from error
             return given
-        first, *others = self._blocks(_BLOCK_BYTES, 256)
+        first, *others = self._read_ranges(self._spread(_BLOCK_BYTES, 256))
         if others and b"\0" not in first:
             # A character cut in two would look like another encoding.
             first = first[: first.rfind(b"\n") + 1]
@@ -108,24 +116,34 @@ class InputFile:
         encoding = "utf-8-sig" if codecs.lookup(self.encoding).name == "utf-8" else self.encoding
         return io.TextIOWrapper(self.open(), encoding, errors="replace", newline="")
 
-    def spread_blocks(self, line_length: int) -> Iterator[str]:
-        """Runs of whole lines from all over a large file, ending with its last lines."""
+    def spread_blocks(self, line_length: int) -> dict[range, str]:
+        """Runs of whole lines from all over a large file, by the bytes that they were cut from."""
         size = max(_BLOCK_BYTES, 32 * line_length)
-        first, *blocks = self._blocks(size, max(8, _N_BLOCKS * _BLOCK_BYTES // size))
-        for number, block in enumerate(blocks, start=1):
-            text = (first[:4] + block).decode(self.encoding, "replace")  # With any byte order mark.
-            if first_end := _LINE_END.search(text):
-                last_end = max(text.rfind("\n"), text.rfind("\r")) + 1
-                yield text[first_end.end() : None if number == len(blocks) else last_end]
+        return self.lines_in(self._spread(size, max(8, _N_BLOCKS * _BLOCK_BYTES // size))[1:])
 
-    def _blocks(self, size: int, count: int) -> list[bytes]:
+    def lines_in(self, spans: list[range]) -> dict[range, str]:
+        """The whole lines in each span of bytes, which must start at a multiple of 4."""
+        found = {}
+        for span, block in zip(spans, self._read_ranges(spans), strict=True):
+            text = (self._first_bytes + block).decode(self.encoding, "replace")
+            first_end, last_end = _LINE_END.search(text), max(map(text.rfind, "\r\n")) + 1
+            end = None if span.stop >= self.size else last_end
+            found[span] = text[first_end.end() : end] if first_end else ""
+        return found
+
+    def _spread(self, size: int, count: int) -> list[range]:
         """The first block, the last, and others between; or one that is the whole file."""
         if self.size <= size * count:
-            return [self.read(0, self.size)]
+            return [range(self.size)]
         last = self.size // size - 1
         chosen = spread(last, min(count, _N_COSTLY_BLOCKS) if self.is_costly else count)
-        ranges = [(index * size, (index + 1) * size) for index in sorted({0, *chosen})]
-        return self._read_ranges([*ranges, (last * size, self.size)])
+        spans = [range(index * size, (index + 1) * size) for index in sorted({0, *chosen})]
+        return [*spans, range(last * size, self.size)]
+
+    @cached_property
+    def _first_bytes(self) -> bytes:
+        """With any byte order mark, which says how to decode the rest."""
+        return self.read(0, 4)
 
     @cached_property
     def _content(self) -> bytes:
@@ -134,20 +152,20 @@ class InputFile:
         with open(self.path, "rb", buffering=0) as file:
             return file.read()
 
-    def _read_ranges(self, ranges: list[tuple[int, int]]) -> list[bytes]:
-        if self.size <= _HELD_BYTES:
-            return [self._content[start:end] for start, end in ranges]
+    def _read_ranges(self, ranges: list[range]) -> list[bytes]:
+        if self._is_held:
+            return [self._content[span.start : span.stop] for span in ranges]
         if not self.filesystem:
             with open(self.path, "rb") as file:
-                return [file.read(end - file.seek(start)) for start, end in ranges]
+                return [file.read(span.stop - file.seek(span.start)) for span in ranges]
         try:
             return self._fetch(self.filesystem, ranges)
         except Exception as error:
             self.failure = error
             raise
 
-    def _fetch(self, filesystem: AbstractFileSystem, ranges: list[tuple[int, int]]) -> list[bytes]:
-        starts, ends = [start for start, _ in ranges], [min(end, self.size) for _, end in ranges]
+    def _fetch(self, filesystem: AbstractFileSystem, ranges: list[range]) -> list[bytes]:
+        starts, ends = [x.start for x in ranges], [min(x.stop, self.size) for x in ranges]
         blocks: list[bytes] = filesystem.cat_ranges([self.path] * len(ranges), starts, ends)
         for block, start, end in zip(blocks, starts, ends, strict=True):
             if isinstance(block, Exception):

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import count, islice, zip_longest
 from operator import itemgetter
@@ -20,6 +20,7 @@ BATCH_CELLS = 50_000
 
 _EXTRA_CELLS = 5_000_000
 _MOST_PARTS = 32
+_MOST_EXTRA_PARTS = 200
 
 type Row = list[str]
 
@@ -36,10 +37,27 @@ def spread(total: int, size: int) -> list[int]:
     return [edges[i] + int(draw() * (edges[i + 1] - edges[i])) for i in range(size)]
 
 
-def choose_parts[Part](parts: Sequence[Part], size: int) -> list[Part]:
-    """Which of a table's files to read. Columns come and go, so the first and last are in."""
-    chosen = {0, *spread(len(parts), size and _MOST_PARTS), len(parts) - 1}
-    return [parts[index] for index in sorted(chosen)] if parts else []
+def choose_parts[Part](
+    parts: Sequence[Part], size: int, columns: Mapping[int, Set[object]]
+) -> tuple[list[Part], list[str]]:
+    """Which of a table's files to read: some from all over, and enough to have every column.
+
+    `columns` says what the part at each position holds. The second list is for `Table.skipped`.
+    """
+    chosen = {0, *spread(len(parts), size and _MOST_PARTS), len(parts) - 1} if parts else set()
+    seen = {column for index in chosen for column in columns.get(index, ())}
+    room, n_left_out = _MOST_EXTRA_PARTS, 0
+    for index, its in columns.items():
+        if its <= seen:
+            continue
+        if room:
+            chosen.add(index)
+            seen.update(its)
+            room -= 1
+        else:
+            n_left_out += 1
+    notes = [f"{n_left_out:,} of its files, which may have other columns"] if n_left_out else []
+    return [parts[index] for index in sorted(chosen)], notes
 
 
 def is_sparse(cells: Iterable[str]) -> bool:

@@ -13,6 +13,7 @@ from watchog.errors import Unreadable
 from watchog.io import limits
 from watchog.io.finder import find_tables
 from watchog.io.finder.kinds import n_filled
+from watchog.io.finder.seams import find_seams, shape_of
 from watchog.io.formats.dialects import Dialect, detect_dialect
 from watchog.io.input_file import InputFile, read_lines
 from watchog.io.sampling import Row
@@ -20,6 +21,7 @@ from watchog.table import Table
 
 _DIALECT_CHARACTERS = 1_000_000
 _HEAD_ROWS = 200
+_SHAPE_ROWS = 10
 _DOS_END_OF_FILE = "\x1a"
 _TEXT_FORMULA = re.compile(r'^="([^"]*)"$')
 _EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[\r\n]')
@@ -99,15 +101,43 @@ def _parse_file(lines: Iterable[str], dialect: Dialect) -> Iterator[Row]:
 
 
 def _spread_rows(file: InputFile, dialect: Dialect, head: list[Row]) -> Iterator[Row]:
-    width = Counter(map(len, head)).most_common(1)[0][0]
-    line_length = sum(len(row) + sum(map(len, row)) for row in head) // len(head)
-    for block in file.spread_blocks(line_length):
-        try:
-            rows = list(_parse(io.StringIO(block, newline=""), dialect))
-        except csv.Error:
-            continue
-        if dialect.quotechar and dialect.quotechar in block:
-            # A block may start or end inside a quoted cell. Rows read out of step are uneven.
-            triples = zip(rows, rows[1:], rows[2:], strict=False)
-            rows = [row for a, row, b in triples if len(a) == len(row) == len(b) == width]
-        yield from rows
+    """Rows from all over a large file, and those around each place where another table starts."""
+
+    def rows_in(span: range) -> list[Row]:
+        return _block_rows(file.lines_in([span])[span], dialect, width)
+
+    width = _usual_width(head)
+    head_length = sum(len(row) + sum(map(len, row)) for row in head)
+    texts = file.spread_blocks(head_length // len(head))
+    shapes = {head_length: shape_of(head[::-1])}
+    for span, text in texts.items():
+        if span.start > head_length and (rows := _block_rows(text, dialect, width, _SHAPE_ROWS)):
+            shapes[span.start] = shape_of(rows)
+    seams = find_seams(shapes, len(next(iter(texts), range(head_length))), rows_in)
+    apart = {x: text for x, text in texts.items() if not any(_overlap(x, seam) for seam in seams)}
+    for _, text in sorted((apart | file.lines_in(seams)).items(), key=lambda each: each[0].start):
+        yield from _block_rows(text, dialect, width)
+
+
+def _overlap(a: range, b: range) -> bool:
+    return a.start < b.stop and b.start < a.stop
+
+
+def _usual_width(rows: list[Row]) -> int:
+    return Counter(map(len, rows)).most_common(1)[0][0]
+
+
+def _block_rows(block: str, dialect: Dialect, width: int, most: int | None = None) -> list[Row]:
+    """`width` is that of the file's first table."""
+    try:
+        rows = list(islice(_parse(io.StringIO(block, newline=""), dialect), most))
+    except csv.Error:
+        return []
+    if not (rows and dialect.quotechar and dialect.quotechar in block):
+        return rows
+    # A block may start or end inside a quoted cell. Rows read out of step are uneven.
+    widths = {width, max(_usual_width(rows), 2)}
+    triples = enumerate(zip(rows, rows[1:], rows[2:], strict=False), start=1)
+    even = [n for n, (a, row, b) in triples if len(a) == len(row) == len(b) in widths]
+    # Once in step, an uneven row may be the gap before another table, or one of its rows.
+    return rows[even[0] : None if len(rows[-1]) == len(rows[-2]) else -1] if even else []

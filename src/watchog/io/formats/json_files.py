@@ -73,7 +73,7 @@ def _read(file: InputFile) -> Iterator[Table]:
         if is_record_line(start[0]):
             yield from parse_records(read_lines(text), file.id)
         elif is_lines and file.is_large:
-            blocks = file.spread_blocks(len(start[0]))
+            blocks = file.spread_blocks(len(start[0])).values()
             lines = chain(start, (line for block in blocks for line in block.split("\n")))
             table = _lines_table(file, (("a line", line) for line in lines))
             yield replace(table, sampled=True, source_rows=None)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
+from urllib.parse import unquote
 
 import fsspec
 import pyarrow as pa
@@ -41,15 +42,26 @@ def read_delta(
                 id_, stream.schema, _first(stream, size and _STREAMED_ROWS, cut), size
             )
             notes = [f"the rows after the first {_STREAMED_ROWS:,}"] if cut else []
-            table = replace(table, skipped=notes)
         else:
             files = sorted(data.get_fragments(), key=lambda file: file.path)
-            chosen = choose_parts(files, size)
+            filled = _filled_columns(pa.table(delta.get_add_actions(flatten=True)))
+            columns = {n: filled.get(file.path, set()) for n, file in enumerate(files)}
+            chosen, notes = choose_parts(files, size, columns)
             cut += [True] * (len(chosen) < len(files))
             scans = (file.to_batches(data.schema, batch_size=_ROWS_A_FILE) for file in chosen)
             batches = (x for scan in scans for x in _first(scan, size and _ROWS_A_FILE, cut))
             table = batches_table(id_, data.schema, batches, size)
-        return _described(table, spark_comments(delta.schema().to_json()), is_cut=bool(cut))
+        return _described(table, spark_comments(delta.schema().to_json()), notes, is_cut=bool(cut))
+
+
+def _filled_columns(files: pa.Table) -> dict[str, set[str]]:
+    """By a Delta table's statistics, the columns in which each of its files has a value."""
+    names = [name for name in files.column_names if name.startswith("null_count.")]
+    return {
+        unquote(file["path"]): {x for x in names if file[x] not in (None, file["num_records"])}
+        for batch in files.select(["path", "num_records", *names]).to_batches(1000)
+        for file in batch.to_pylist()
+    }
 
 
 def read_iceberg(
@@ -78,13 +90,20 @@ def read_iceberg(
         )
         schema, io = metadata.schema(), InFolder({})
         files = sorted(DataScan(metadata, io).plan_files(), key=lambda task: task.file.file_path)
-        chosen = choose_parts(files, size)
+        columns = {n: _filled_fields(task.file) for n, task in enumerate(files)}
+        chosen, notes = choose_parts(files, size, columns)
         scan = ArrowScan(metadata, io, schema, AlwaysTrue(), limit=_ROWS_A_FILE if size else None)
         batches = (batch for task in chosen for batch in scan.to_record_batches([task]))
         table = batches_table(id_, schema.as_arrow(), batches, size)
         is_long = size > 0 and any(task.file.record_count > _ROWS_A_FILE for task in chosen)
         comments = {field.name: field.doc or "" for field in schema.fields}
-        return _described(table, comments, is_cut=is_long or len(chosen) < len(files))
+        return _described(table, comments, notes, is_cut=is_long or len(chosen) < len(files))
+
+
+def _filled_fields(file: Any) -> set[int]:
+    """By an Iceberg manifest's counts, the fields in which a file has a value."""
+    nulls = file.null_value_counts or {}
+    return {x for x, count in (file.value_counts or {}).items() if count > nulls.get(x, 0)}
 
 
 def _metadata_path(folder: str, store: Any) -> str:
@@ -109,9 +128,9 @@ def _first(
         yield batch
 
 
-def _described(table: Table, comments: dict[str, str], *, is_cut: bool) -> Table:
+def _described(table: Table, comments: dict[str, str], notes: list[str], *, is_cut: bool) -> Table:
     found = [comments.get(header, "") for header in table.headers or []]
-    table = replace(table, comments=found if any(found) else None)
+    table = replace(table, comments=found if any(found) else None, skipped=table.skipped + notes)
     return replace(table, sampled=True, source_rows=None) if is_cut else table
 
 

@@ -21,6 +21,7 @@ from xml.parsers import expat
 
 from watchog.errors import Unreadable
 from watchog.io import limits
+from watchog.io.formats import xlsb
 from watchog.io.formats.number_formats import BUILT_IN, format_number, gives_meaning
 from watchog.io.input_file import InputFile
 
@@ -60,7 +61,7 @@ def prepare(file: InputFile, stream: IO[bytes]) -> tuple[IO[bytes], dict[str, Sh
         limits.check(size, limits.WORKBOOK_BYTES, "decompressed bytes in a workbook")
         if "xl/workbook.bin" in archive.namelist():
             _try_in_another_process(file)
-            return stream, {}
+            return stream, _survey_xlsb(archive)
         shown, changed = (_survey_ods if "content.xml" in archive.namelist() else _survey_xlsx)(
             archive
         )
@@ -105,13 +106,10 @@ def _survey_xls(content: bytes) -> dict[str, Shown]:
 def _survey_xlsx(archive: zipfile.ZipFile) -> tuple[dict[str, Shown], dict[str, bytes]]:
     """How each sheet shows numbers, and new XML for those that are mostly gaps."""
     formats, shown, changed = _formats_by_style(archive), dict[str, Shown](), {}
-    targets = {
-        x.get("Id"): x.get("Target", "") for x in _find(archive, "_rels/workbook.xml.rels", "*")
-    }
+    members = _members_by_relation(archive, "workbook.xml")
     for sheet in _find(archive, "workbook.xml", "{*}sheets/*"):
         relation = next((value for key, value in sheet.items() if key.endswith("}id")), None)
-        member = normpath(join("/xl", targets.get(relation, ""))).lstrip("/")
-        if member not in archive.namelist():
+        if (member := members.get(relation)) is None:
             continue
         with archive.open(member) as xml:
             survey = _Sheet(xml, formats)
@@ -119,33 +117,60 @@ def _survey_xlsx(archive: zipfile.ZipFile) -> tuple[dict[str, Shown], dict[str, 
             changed[member] = _without_gaps(archive.read(member))
             survey = _Sheet(io.BytesIO(changed[member]), formats)
         limits.check(survey.n_cells, limits.GRID_CELLS, "cells in a sheet")
-        if survey.formats:
-            shown[sheet.get("name", "")] = survey.shown
+        if survey.formats.changes:
+            shown[sheet.get("name", "")] = survey.formats.shown
     return shown, changed
+
+
+def _survey_xlsb(archive: zipfile.ZipFile) -> dict[str, Shown]:
+    has_styles = "xl/styles.bin" in archive.namelist()
+    codes = _meaningful(*xlsb.styles(archive.read("xl/styles.bin"))) if has_styles else {}
+    members, shown = _members_by_relation(archive, "workbook.bin"), dict[str, Shown]()
+    for name, relation in xlsb.sheet_relations(archive.read("xl/workbook.bin")):
+        if codes and relation in members:
+            formats = _Formats()
+            for y, x, style in xlsb.number_cells(archive.read(members[relation])):
+                formats.note(y, x, codes.get(style, ""))
+            shown[name] = formats.shown
+    return shown
+
+
+def _members_by_relation(archive: zipfile.ZipFile, workbook: str) -> dict[str | None, str]:
+    relations, names = _find(archive, f"_rels/{workbook}.rels", "*"), set(archive.namelist())
+    found = {x.get("Id"): normpath(join("/xl", x.get("Target", ""))).lstrip("/") for x in relations}
+    return {relation: member for relation, member in found.items() if member in names}
+
+
+class _Formats:
+    """The number format of each cell of a sheet."""
+
+    def __init__(self) -> None:
+        self.changes: dict[int, list[tuple[int, str]]] = {}
+        """For each column, the rows from which its format changes."""
+
+    def note(self, y: int, x: int, code: str) -> None:
+        """Rows must come in order."""
+        if code != (self.changes[x][-1][1] if x in self.changes else ""):
+            self.changes.setdefault(x, []).append((y, code))
+
+    def shown(self, y: int, x: int, value: float) -> str | None:
+        changes = self.changes.get(x, [])
+        index = bisect_left(changes, (y + 1, ""))
+        return format_number(value, code) if index and (code := changes[index - 1][1]) else None
 
 
 class _Sheet:
     def __init__(self, xml: IO[bytes], formats_by_style: dict[bytes, str]) -> None:
-        self.formats: dict[int, list[tuple[int, str]]] = {}
-        """For each column, the rows from which its format changes."""
+        self.formats = _Formats()
         self.n_filled = width = height = 0
-        current: dict[bytes, str] = {}
         for cells in _filled_cells(xml):
             self.n_filled += len(cells)
             width = max(width, *map(_column_number, {letters for letters, _, _ in cells}))
             height = max(height, int(cells[-1][1]))
             for letters, row, style in cells if formats_by_style else ():
-                if (code := formats_by_style.get(style, "")) != current.get(letters, ""):
-                    current[letters] = code
-                    self.formats.setdefault(_column_number(letters) - 1, []).append(
-                        (int(row) - 1, code)
-                    )
+                code = formats_by_style.get(style, "")
+                self.formats.note(int(row) - 1, _column_number(letters) - 1, code)
         self.n_cells = width * height
-
-    def shown(self, y: int, x: int, value: float) -> str | None:
-        changes = self.formats.get(x, [])
-        index = bisect_left(changes, (y + 1, ""))
-        return format_number(value, code) if index and (code := changes[index - 1][1]) else None
 
 
 def _filled_cells(xml: IO[bytes]) -> Iterator[list[tuple[bytes, bytes, bytes]]]:
@@ -184,11 +209,16 @@ def _without_gaps(xml: bytes) -> bytes:
 
 def _formats_by_style(archive: zipfile.ZipFile) -> dict[bytes, str]:
     own = _find(archive, "styles.xml", "{*}numFmts/*")
-    codes = BUILT_IN | {each.get("numFmtId", ""): each.get("formatCode", "") for each in own}
-    styles = (
-        codes.get(x.get("numFmtId", ""), "") for x in _find(archive, "styles.xml", "{*}cellXfs/*")
-    )
-    return {b"%d" % number: code for number, code in enumerate(styles) if gives_meaning(code)}
+    codes = {each.get("numFmtId", ""): each.get("formatCode", "") for each in own}
+    ids = [each.get("numFmtId", "") for each in _find(archive, "styles.xml", "{*}cellXfs/*")]
+    return {b"%d" % style: code for style, code in _meaningful(codes, ids).items()}
+
+
+def _meaningful(own_codes: dict[str, str], format_ids: list[str]) -> dict[int, str]:
+    """The format of each style whose format gives a number its meaning."""
+    codes = BUILT_IN | own_codes
+    styles = enumerate(codes.get(id_, "") for id_ in format_ids)
+    return {style: code for style, code in styles if gives_meaning(code)}
 
 
 def _find(archive: zipfile.ZipFile, member: str, path: str) -> list[ElementTree.Element]:

@@ -1,6 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
 import re
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -28,7 +29,7 @@ from watchog.table import Table
 
 _DAMAGE = (
     *(CalamineError, zipfile.BadZipFile, zlib.error, ExpatError, ParseError),
-    *(EOFError, RuntimeError, ValueError),
+    *(EOFError, RuntimeError, ValueError, struct.error),
 )
 # What Excel and LibreOffice call a new sheet, in the commoner languages.
 _DEFAULT_SHEET = re.compile(
