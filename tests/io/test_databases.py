@@ -262,7 +262,9 @@ def test_mariadb_values_schemas_and_grants(mariadb_url):
     url = mariadb_url.replace("mariadb:", "mysql:").replace("/test?", "/?")
     cells = [column[0] for column in one(url, "odd").columns]
     assert cells == ["5", "32:05:00", "POINT(1 2)", "0xff00", "x" * 10_000]
-    assert one(url.replace("root@", "clerk@"), "odd").columns == [["32:05:00"]]
+    granted = one(url.replace("root@", "clerk@"), "odd")
+    assert granted.columns == [["32:05:00"]]
+    assert granted.skipped == ["columns that this user may not read"]
     with closing(open_database(url, ReadOptions(schema="*"))) as opened:
         assert {table.schema for table in opened.list_tables()} <= {"hr", "test"}
 

@@ -18,6 +18,8 @@ _SAMPLED_ROWS = 20_000
 _SCANNED_ROWS = 5_000_000
 """There is no way to sample pages, so a larger table gives its first rows."""
 _SYSTEM_SCHEMAS = ("information_schema", "mysql", "performance_schema", "sys")
+_ACCESS_DENIED = (1142, 1143)
+"""The errors for a table, and for a column."""
 _SHAPES = ("geom", "point", "linestring", "polygon", "multi")
 # Unlike SHOW CREATE TABLE, which SQLAlchemy parses, these work with grants on columns alone.
 _THIS = "table_schema = :schema AND table_name = :name"
@@ -87,6 +89,8 @@ class MySQL(SQLDatabase):
     def _sample(
         self, connection: sa.Connection, table: Table, source: sa.TableClause, cells: sa.Select[Any]
     ) -> Table:
+        if _hides_columns(connection, source):
+            table = replace(table, skipped=[*table.skipped, "columns that this user may not read"])
         about = connection.scalar(_ESTIMATE, {"schema": source.schema, "name": source.name}) or 0
         wanted = min(_SAMPLED_ROWS, (self._row_limit(table) or 0) // 4)
         if not (wanted and 2 * wanted < about <= _SCANNED_ROWS):
@@ -95,3 +99,14 @@ class MySQL(SQLDatabase):
         chosen = sa.func.rand(sa.literal_column("1")) < wanted / n_rows
         found = self._fetch(connection, table, cells.select_from(source).where(chosen))
         return replace(found, sampled=True, source_rows=n_rows)
+
+
+def _hides_columns(connection: sa.Connection, source: sa.TableClause) -> bool:
+    """The server lists no column that the user has no grant on, but it refuses `*` for them."""
+    try:
+        connection.execute(sa.select(sa.literal_column("*")).select_from(source).limit(0)).close()
+    except sa.exc.DBAPIError as error:
+        if error.orig and error.orig.args[:1] and error.orig.args[0] in _ACCESS_DENIED:
+            return True
+        raise
+    return False
