@@ -21,6 +21,8 @@ from watchog.errors import WatchogError, first_line
 
 _COMMAND = "import watchog.engines.worker as worker; worker.serve()"
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}
+# Otherwise glibc gives each batch's arrays back to the system, and faults them in for the next.
+_KEEP_FREED = {"MALLOC_MMAP_THRESHOLD_": "16000000", "MALLOC_TRIM_THRESHOLD_": "64000000"}
 _START_ATTEMPTS = 3
 _WATCHDOG_STATUS = 1
 _EXIT_SECONDS = 10
@@ -92,7 +94,7 @@ class Worker:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
-                    env=os.environ | _ONE_THREAD | paths,
+                    env=_KEEP_FREED | os.environ | _ONE_THREAD | paths,
                 )
             try:
                 self._ask(process, self._assignment._replace(on_crash=None))

@@ -94,14 +94,18 @@ class Annotator:
         """
         work = partial(self._annotate_batch, headers=headers, overrides=overrides)
         threads = min(self._threads or os.process_cpu_count() or 1, _MOST_THREADS)
+        batches = in_batches(tables)
         with ThreadPoolExecutor(threads) as pool:
-            for annotations in pool.map(work, in_batches(tables), buffersize=threads):
+            done = (
+                pool.map(work, batches, buffersize=threads) if threads > 1 else map(work, batches)
+            )
+            for annotations in done:
                 yield from annotations
 
     def _annotate_batch(
         self, tables: list[Table], headers: bool, overrides: Sequence[Override]
     ) -> list[Annotation]:
-        tables = settle_first_rows(tables)
+        tables = settle_first_rows(tables, self.scorer if self.folder.is_built_in else None)
         seen = tables if headers else [table.without_headers() for table in tables]
         encoded = self.scorer.encode(seen)
         has_values, header_only = what_rows_have(seen)

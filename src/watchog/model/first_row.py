@@ -12,7 +12,7 @@ from statistics import fmean
 
 import numpy as np
 
-from watchog.model.scorer import built_in_scorer
+from watchog.model.scorer import Scorer, built_in_scorer
 from watchog.table import Table, present_values
 
 _SURELY_HEADER, _SURELY_RECORD = 0.5, -1.5
@@ -51,26 +51,37 @@ _NAMING_WORDS = frozenset(
 )
 
 
-def settle_first_rows(tables: Sequence[Table]) -> list[Table]:
-    """The tables, with each header in doubt either confirmed or put back as the first record."""
-    return [_settle(table) if table.header_in_doubt else table for table in tables]
+def settle_first_rows(tables: Sequence[Table], built_in: Scorer | None = None) -> list[Table]:
+    """The tables, with each header in doubt either confirmed or put back as the first record.
+
+    Whatever model annotates, the built-in one settles, so that a file always has the same headers.
+    Give its scorer where that is loaded already.
+    """
+    rows = {n: table.headers or [] for n, table in enumerate(tables) if table.header_in_doubt}
+    values = {n: [present_values(x)[:_COMPARED_VALUES] for x in tables[n].columns] for n in rows}
+    evidence = {n: _evidence_of_header(row, values[n], [0] * len(row)) for n, row in rows.items()}
+    # The model can only add to the evidence, so it is not asked where there is enough.
+    if unsure := [n for n in rows if evidence[n] <= _SURELY_HEADER]:
+        asked = [rows[n] for n in unsure], [values[n] for n in unsure]
+        mismatches = _type_mismatches(*asked, built_in or built_in_scorer())
+        for n, its in zip(unsure, mismatches, strict=True):
+            evidence[n] = _evidence_of_header(rows[n], values[n], its)
+    return [_settle(x, evidence[n]) if n in evidence else x for n, x in enumerate(tables)]
 
 
-def _settle(table: Table) -> Table:
-    evidence = _evidence_of_header(table.headers or [], table.columns)
+def _settle(table: Table, evidence: float) -> Table:
     if evidence > _SURELY_HEADER:
         return replace(table, header_in_doubt=False)
     note = [_NOTE] if evidence > _SURELY_RECORD else []
     return replace(table.with_headers_as_data(), skipped=table.skipped + note)
 
 
-def _evidence_of_header(row: list[str], columns: list[list[str]]) -> float:
+def _evidence_of_header(row: list[str], values: list[list[str]], mismatches: list[float]) -> float:
     """Roughly the log-odds that the row names the columns."""
-    values = [present_values(column)[:_COMPARED_VALUES] for column in columns]
     if len(row) == 1 and not values[0]:
         # A file of one word is more often a secret than an empty table.
         return 1.0 if set(_words(row[0]) or [""]) <= _NAMING_WORDS and _is_plain(row[0]) else 0.0
-    cells = zip(row, values, _type_mismatches(row, values), strict=True)
+    cells = zip(row, values, mismatches, strict=True)
     votes = [_vote(cell, below, mismatch) for cell, below, mismatch in cells if cell]
     # The cells of one row are far from independent witnesses.
     return sum(votes) / sqrt(len(votes) or 1)
@@ -95,14 +106,16 @@ def _vote(cell: str, values: list[str], type_mismatch: float) -> float:
     )
 
 
-def _type_mismatches(row: list[str], values: list[list[str]]) -> list[float]:
+def _type_mismatches(
+    rows: list[list[str]], values: list[list[list[str]]], scorer: Scorer
+) -> list[list[float]]:
     """For each column, from 0 to 1: the model knows its type, and the first cell is not of it."""
-    # Whatever model annotates, this one settles, so that a file always has the same headers.
-    scorer = built_in_scorer()
-    confidences = scorer.types(scorer.encode([Table("", values), Table("", [[c] for c in row])]))
-    below, first = (part[1:] for part in np.split(confidences, 2))  # Less each page's row.
+    first_rows = [[[cell] for cell in row] for row in rows]
+    encoded = scorer.encode([Table("", columns) for columns in values + first_rows])
+    below, first = np.split(scorer.types(encoded), 2)
     overlap = np.sqrt(below * first).sum(axis=1).clip(max=1)
-    return list(map(float, below.max(axis=1) * (1 - overlap)))
+    by_table = np.split(below.max(axis=1) * (1 - overlap), encoded.layout.pages[1 : len(rows)])
+    return [each[1:].tolist() for each in by_table]  # Less each page's row.
 
 
 def _words(cell: str) -> list[str]:

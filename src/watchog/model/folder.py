@@ -36,6 +36,8 @@ class ModelFolder:
     """How the model was made, for its card. Any `notes` among them are added to it as they are."""
     _stored_card: str = field(default="", init=False, repr=False, compare=False)
     """The card that was read with it. A changed copy does not inherit this, and so gets its own."""
+    is_built_in: bool = field(default=False, init=False, compare=False)
+    """A changed copy does not inherit this either."""
 
     def card(self) -> str:
         return self._stored_card or model_card(self.encoder["kind"], self.tasks, self.facts)
@@ -112,6 +114,7 @@ class ModelFolder:
             with suppress(OSError):
                 card = (path / CARD).read_text("utf-8", "replace")
                 object.__setattr__(folder, "_stored_card", card)
+            object.__setattr__(folder, "is_built_in", path == BUILT_IN)
             return folder
         except OSError as error:
             problem = f"cannot read {error.filename} ({error.strerror})"

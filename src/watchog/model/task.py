@@ -1,7 +1,8 @@
 """A model's labels for one task (types or relations), and how its scores become confidences."""
 
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import iadd
 from typing import Any, Self
 
 import numpy as np
@@ -54,15 +55,16 @@ class Task:
 
     def confidences(self, member_logits: list[Floats]) -> Floats:
         """Each label's probability. For a single-label task, `other` has what is left of 1."""
-        logits = sum(
-            weight * member.astype(np.float64)
-            for weight, member in zip(self.calibration.weights, member_logits, strict=True)
-        )
-        assert isinstance(logits, np.ndarray)
-        log_odds = logits[:, :-1] - logits[:, -1:] + self.calibration.bias
-        log_odds += self.calibration.label_biases or 0
-        odds: Floats = np.exp(log_odds.clip(-600, 600))
-        return odds / (1 + (odds if self.multi_label else odds.sum(axis=1, keepdims=True)))
+        members = zip(self.calibration.weights, member_logits, strict=True)
+        logits = reduce(iadd, (np.multiply(x, weight, dtype=np.float64) for weight, x in members))
+        # In place, since a batch's pairs of columns make these arrays large.
+        odds: Floats = logits[:, :-1] - logits[:, -1:]
+        odds += self.calibration.bias
+        if self.calibration.label_biases:
+            odds += self.calibration.label_biases
+        np.exp(odds.clip(-600, 600, out=odds), out=odds)
+        odds /= 1 + (odds if self.multi_label else odds.sum(axis=1, keepdims=True))
+        return odds
 
     def final_confidences(self, member_logits: list[Floats], groups: Groups) -> Floats:
         """From the logits of whole groups, the confidences of the examples asked about."""

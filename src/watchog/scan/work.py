@@ -110,6 +110,7 @@ class Job:
 
     def __call__(self, items: list[Item]) -> list[Outcome]:
         """The tables of all the items are one stream, which is cut into the model's batches."""
+        annotator = self._annotator  # Loaded before any file's timeout starts.
         outcomes = {item.key: Outcome(item) for item in items}
         waiting: deque[tuple[Outcome, Table, dict[str, Any] | None]] = deque()
 
@@ -124,7 +125,7 @@ class Job:
         # Reading and annotating take turns: every core has a worker, so overlap would only cost.
         for batch in layout.in_batches(tables()):
             keep_alive()
-            for annotation in self._annotator.annotate_tables(
+            for annotation in annotator.annotate_tables(
                 batch, headers=self.headers, overrides=[self.rules, self.corrections]
             ):
                 outcome, table, dialect = waiting.popleft()
