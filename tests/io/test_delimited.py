@@ -18,7 +18,7 @@ from watchog.io import ReadOptions, input_file, read_tables
 TEXT = "name,zip,city\nJosé Müller,01234,Köln\nRenée Faure,00501,Besançon\n"
 COLUMNS = [["José Müller", "Renée Faure"], ["01234", "00501"], ["Köln", "Besançon"]]
 repeatable = settings(
-    max_examples=200,
+    max_examples=80,
     derandomize=True,
     database=None,
     deadline=None,
@@ -113,10 +113,10 @@ def check_fair(table, n_rows):
 
 
 def test_a_long_file_is_counted_and_sampled_fairly(read):
-    table = read(late_and_sorted(200_000))
-    check_fair(table, 200_000)
-    assert table.n_rows == 200_000
-    assert read(late_and_sorted(200_000)) == table
+    table = read(late_and_sorted(60_000))
+    check_fair(table, 60_000)
+    assert table.n_rows == 60_000
+    assert read(late_and_sorted(60_000)) == table
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be"])

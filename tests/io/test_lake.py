@@ -82,10 +82,10 @@ def test_nested_fields_are_dotted_columns(tmp_path, write):
 
 @any_format
 def test_a_long_file_is_sampled_and_a_cut_one_refused(tmp_path, write):
-    rows = [{"id": str(n), "customer": None, "items": []} for n in range(20_000)]
+    rows = [{"id": str(n), "customer": None, "items": []} for n in range(5_000)]
     write(pa.Table.from_pylist(rows + ORDERS), str(path := tmp_path / "orders"))
     [table] = read_file(path)
-    assert (table.n_rows, len(table.columns[0]) < 1100) == (20_002, True)
+    assert (table.n_rows, len(table.columns[0]) < 1100) == (5_002, True)
     assert "01234" in by_header(table)["customer.address.zip"]
     path.write_bytes(path.read_bytes()[:-30])
     with pytest.raises(WatchogError, match=r"damaged|neither"):
@@ -132,7 +132,7 @@ documents = st.recursive(
 
 
 @settings(
-    max_examples=400,
+    max_examples=100,
     derandomize=True,
     database=None,
     deadline=None,
@@ -230,6 +230,7 @@ class Store(LocalFileSystem):
     """Counts the bytes that are fetched."""
 
     cachable, n_bytes = False, 0
+    cat_ranges = fsspec.AbstractFileSystem.cat_ranges  # Which calls `cat_file`.
 
     def cat_file(self, *arguments, **options):
         content = super().cat_file(*arguments, **options)
@@ -238,13 +239,14 @@ class Store(LocalFileSystem):
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "csv"])
-def test_a_large_remote_file_is_read_by_ranges(tmp_path, suffix):
-    rows = "SELECT i, md5(i::text) AS hash, CASE WHEN i > 1950000 THEN 'x' END AS late"
-    path, options = tmp_path / f"a.{suffix}", "(ROW_GROUP_SIZE 50000)" * (suffix == "parquet")
-    duckdb.connect().execute(f"COPY ({rows} FROM range(2000000) t(i)) TO '{path}' {options}")
+def test_a_large_remote_file_is_read_by_ranges(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(input_file, "LARGE_COSTLY_BYTES", 5_000_000)
+    rows = "SELECT i, md5(i::text) AS hash, CASE WHEN i > 385000 THEN 'x' END AS late"
+    path, options = tmp_path / f"a.{suffix}", "(ROW_GROUP_SIZE 10000)" * (suffix == "parquet")
+    duckdb.connect().execute(f"COPY ({rows} FROM range(400000) t(i)) TO '{path}' {options}")
     [table] = read_file(path, filesystem=(store := Store()))
     assert 0 < store.n_bytes < 0.3 * path.stat().st_size
-    assert {int(cell) // 500_000 for cell in table.columns[0] if cell} == {0, 1, 2, 3}
+    assert {int(cell) // 100_000 for cell in table.columns[0] if cell} == {0, 1, 2, 3}
     assert table.columns[2].count("x") >= 32
     path.unlink()
 

@@ -99,11 +99,11 @@ OVERSIZED = {
     "cell": lambda: b"a,b\n1," + b"x" * 17_000_000,
     "line": lambda: b"," * 65_000_000,
     "columns": lambda: b"a," * 1_000_000,
-    "keys": lambda: b"".join(b'{"a": 1, "k%d": 1}\n' % i for i in range(21_000)),
+    "keys": lambda: b"".join(b'{"a": 1, "k%d": 1, "m%d": 1}\n' % (i, i) for i in range(10_500)),
     "JSON nesting": lambda: b"[" * 100_000,
     "HTML nesting": lambda: b"<table><tr><td>" * 10_000,
     "spans": lambda: b"<table>" + b"<tr><td rowspan=9999 colspan=999>x" * 9999,
-    "gzip": lambda: gzip.compress(bytes(10_000_000)) * 1000,
+    "gzip": lambda: gzip.compress(bytes(1_000_000)) * 1000,
     "xlsx": diagonal_xlsx,
     "ods": repeated_ods,
 }

@@ -5,10 +5,12 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from functools import cache
 
 import psutil
 import pytest
 
+from watchog import Annotator
 from watchog.engines import Engine
 
 PEOPLE = (
@@ -129,3 +131,26 @@ def lake(tmp_path):
 def in_process(monkeypatch):
     """Scans start no worker, which takes longer than a small scan does."""
     monkeypatch.setattr(Engine, "map", lambda _, job, batches, **__: (job(x) for x in batches))
+
+
+@pytest.fixture
+def real_workers():
+    """Ask for this where a call of `scan` must start processes, as the command's own runs do."""
+
+
+@pytest.fixture(autouse=True)
+def workers_in_this_process(request, monkeypatch):
+    """Starting a worker and loading its model take far longer than most of these scans."""
+
+    def run_here(engine, job, batches, **settings):
+        if job.model.is_built_in:
+            vars(job)["_annotator"] = built_in_annotator()
+        yield from map(job, batches)
+
+    if "real_workers" not in request.fixturenames:
+        monkeypatch.setattr(Engine, "map", run_here)
+
+
+@cache
+def built_in_annotator():
+    return Annotator.load(threads=1)

@@ -64,7 +64,7 @@ def test_a_killed_worker_is_replaced(lake):
     assert lake.ids() == [*paths, str(pipe)]
 
 
-def test_a_hanging_file_is_listed_and_stops_nothing(lake):
+def test_a_hanging_file_is_listed_and_stops_nothing(lake, real_workers):
     paths, pipe = lake.fill(3), lake.add_pipe()
     scan([pipe, lake.path], lake.out, timeout=2)
     assert lake.ids() == paths

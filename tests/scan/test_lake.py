@@ -71,7 +71,7 @@ def assert_accounted_for(lake, root):
     assert [results[f"{root}/{name}"]["n_rows"] for name in ("events", "delta")] == [3, 1]
 
 
-def test_everything_is_accounted_for_in_the_files_and_the_summary(mixed, command):
+def test_everything_is_accounted_for_in_the_files_and_the_summary(mixed, command, real_workers):
     status, _, printed = command("scan", mixed.path, "--out", mixed.out, "--write-schemas")
     assert_accounted_for(mixed, mixed.path)
     assert (status, "6 read, 1 failed, 7 not read." in printed) == (1, True)
@@ -114,7 +114,9 @@ def test_only_parts_are_sampled_and_other_files_among_them_are_all_read(lake):
     assert list(lake.unread()) == [str(readme)]
 
 
-def test_a_table_waits_in_unread_until_its_extra_is_installed(lake, tmp_path, monkeypatch):
+def test_a_table_waits_in_unread_until_its_extra_is_installed(
+    lake, tmp_path, monkeypatch, real_workers
+):
     write_deltalake(lake.path / "delta", ROWS)
     (tmp_path / "absent").mkdir()
     (tmp_path / "absent/deltalake.py").write_text("raise ModuleNotFoundError(name='deltalake')")
