@@ -1,6 +1,6 @@
 """The rate and memory of `watchog scan` on several kinds of source, beside another checkout's.
 
-python -m benchmarks.scan --data DATA --released CHECKOUT --cases small remote postgres
+python -m benchmarks.scan --data DATA --released CHECKOUT
 """
 
 import csv
@@ -9,6 +9,7 @@ import os
 import random
 import resource
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -28,13 +29,22 @@ from playwright.sync_api import sync_playwright
 import watchog
 from benchmarks.options import Several
 from benchmarks.reading_postgres import find_programs, private_server
-from benchmarks.scan_servers import BUCKET, Relay, s3_client, s3_environment, seaweedfs
+from benchmarks.scan_servers import (
+    BUCKET,
+    Relay,
+    has_seaweedfs,
+    s3_client,
+    s3_environment,
+    seaweedfs,
+)
 from watchog.io import ReadOptions, read_tables
 
 FILES_A_FOLDER = 1000
 MOST_COLUMNS = 12
 LATENCY = 0.03
-CASES = ("small", "large", "remote", "remote-large", "postgres")
+STARTS = 5
+SMALL_FILE = Path(__file__).parents[1] / "examples/people.csv"
+CASES = ("start", "small", "large", "remote", "remote-large", "postgres")
 SETUPS = {
     "one": ["--workers", "1"],
     "local": ["--workers", "2"],
@@ -114,10 +124,26 @@ class Timing(NamedTuple):
     """The peak resident memory of all of its processes together."""
 
 
-def timed_scan(code: Path, source: Source, out: Path, flags: list[str]) -> Timing:
-    def cpu_seconds() -> float:
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+def cpu_seconds() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
+
+def compare_starts(checkouts: dict[str, Path]) -> None:
+    """`annotate` on one small file as a whole process, with the checkouts taking turns."""
+    command = [sys.executable, "-m", "watchog", "annotate", SMALL_FILE]
+    runs: dict[str, list[tuple[float, float]]] = {name: [] for name in checkouts}
+    for _ in range(STARTS):
+        for name, code in checkouts.items():
+            environment = os.environ | {"PYTHONPATH": str(code)}
+            start, cpu_start = time.perf_counter(), cpu_seconds()
+            subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
+            runs[name].append((time.perf_counter() - start, cpu_seconds() - cpu_start))
+    for name, timings in runs.items():
+        seconds, cpu = map(statistics.median, zip(*timings, strict=True))
+        print(f"start, {name}: {seconds:.2f} s ({cpu:.2f} s of CPU)", flush=True)
+
+
+def timed_scan(code: Path, source: Source, out: Path, flags: list[str]) -> Timing:
     command = [sys.executable, "-m", "watchog", "scan", source.text, "--out", out, *flags]
     environment = os.environ | {"PYTHONPATH": str(code)}
     if source.relay:
@@ -161,15 +187,15 @@ def compare(
     source: Source, checkouts: dict[str, Path], setups: tuple[str, ...], page: bool
 ) -> None:
     for setup in setups:
-        rates = []
+        timings = []
         for name, code in checkouts.items():
             with tempfile.TemporaryDirectory() as out:
                 before = source.relay.n_bytes if source.relay else 0
                 first = timed_scan(code, source, Path(out), SETUPS[setup])
-                rates.append(source.count / first.seconds)
+                timings.append(first)
                 line = (
                     f"  {setup}, {name}: {first.seconds:.1f} s ({first.cpu_seconds:.1f} s of CPU), "
-                    f"{rates[-1]:.1f} a second, {first.megabytes:.0f} MB"
+                    f"{source.count / first.seconds:.1f} a second, {first.megabytes:.0f} MB"
                 )
                 if source.relay:
                     line += f", {(source.relay.n_bytes - before) / source.n_bytes:.1%} fetched"
@@ -180,20 +206,25 @@ def compare(
                 print(f"{line}; {describe_results(Path(out))}", flush=True)
                 if page:
                     print(f"  {time_page(Path(out, 'catalogue.html'))}", flush=True)
-        if len(rates) == 2:
-            print(f"  {setup}: {rates[1] / rates[0]:.2f} times the released rate", flush=True)
+        if len(timings) == 2:
+            old, new = timings
+            print(
+                f"  {setup}: {old.seconds / new.seconds:.2f} times the released rate "
+                f"({old.cpu_seconds / new.cpu_seconds:.2f} by CPU time)",
+                flush=True,
+            )
 
 
 def main(
     *,
     data: Path,
     released: Path | None = None,
-    cases: Several[Literal[*CASES]] = ("small",),
+    cases: Several[Literal[*CASES]] = CASES,
     setups: Several[Literal[*SETUPS]] = ("local",),
     files: int = 10_000,
-    objects: int = 2_000,
+    objects: int = 400,
     megabytes: int = 120,
-    tables: int = 1_000,
+    tables: int = 300,
     lake: Path | None = None,
     page: bool = False,
 ) -> None:
@@ -204,7 +235,8 @@ def main(
     released
         Another checkout of Watchog, to time in the same run.
     cases
-        `small` is FILES small CSV files, and `large` 24 files of MEGABYTES. `remote` is OBJECTS
+        `start` is `annotate` on one small file.
+        `small` is FILES small CSV files, and `large` 12 files of MEGABYTES. `remote` is OBJECTS
         small files and `remote-large` three large ones, on SeaweedFS with 30 ms of latency.
         `postgres` is TABLES tables of 100 rows.
     lake
@@ -215,12 +247,18 @@ def main(
     checkouts = {"released": released.resolve() / "src"} if released else {}
     checkouts["this"] = Path(watchog.__file__).parent.parent
     for case in cases:
+        if case == "start":
+            compare_starts(checkouts)
+            continue
+        if case.startswith("remote") and not has_seaweedfs():
+            print(f"{case}: not run, since SeaweedFS's `weed` is not on the PATH", flush=True)
+            continue
         with tempfile.TemporaryDirectory() as scratch, ExitStack() as servers:
             folder = lake if lake and case == "small" else Path(scratch, "lake")
             if case in ("small", "remote") and not folder.exists():
                 make_lake(data, folder, files if case == "small" else objects)
             elif case in ("large", "remote-large"):
-                make_large_files(folder, megabytes, copies=8 if case == "large" else 1)
+                make_large_files(folder, megabytes, copies=4 if case == "large" else 1)
             if case == "postgres":
                 source = servers.enter_context(in_postgres(tables))
             elif case.startswith("remote"):
