@@ -175,7 +175,6 @@ class _Reader:
 
 def _read_binary(file: InputFile, magic: bytes, on_error: OnError) -> Iterator[Table] | None:
     """None unless the file starts as one of the binary formats does."""
-    is_binary = not magic[:16].decode("latin-1").isprintable()
     if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from watchog.io.formats.workbooks import read_workbook
 
@@ -188,7 +187,7 @@ def _read_binary(file: InputFile, magic: bytes, on_error: OnError) -> Iterator[T
         from watchog.io.formats.parquet import read_parquet
 
         return iter([read_parquet(file)])
-    is_orc = magic.startswith(b"ORC") and is_binary and file.read(file.size - 4, 3) == b"ORC"
+    is_orc = magic.startswith(b"ORC") and _NOT_TEXT.search(magic.decode("latin-1"))
     if is_orc or (magic.startswith((b"ARROW1", b"FEA1", b"\xff\xff\xff\xff")) and b"\0" in magic):
         with reader_from("lake"):
             from watchog.io.formats.arrow import read_arrow

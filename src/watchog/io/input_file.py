@@ -26,6 +26,8 @@ LARGE_COSTLY_BYTES = 16 * limits.MB
 
 _HELD_BYTES = 4 * limits.MB
 _BLOCK_BYTES = 16_384
+_WHOLE_BYTES = 256 * _BLOCK_BYTES
+"""Of a larger file, the encoding is told from blocks."""
 _N_BLOCKS = 1_000
 _N_COSTLY_BLOCKS = 64
 # Short files give chardet little to go on, so it chooses among the encodings that are in use.
@@ -105,7 +107,8 @@ class InputFile:
             except UnicodeError as error:
                 raise Unreadable(f"it is not in {given}: try without --encoding") from error
             return given
-        first, *others = self._read_ranges(self._spread(_BLOCK_BYTES, 256))
+        spans = [range(self.size)] if self.size <= _WHOLE_BYTES else self._spread(_BLOCK_BYTES, 256)
+        first, *others = self._read_ranges(spans)
         if others and b"\0" not in first:
             # A character cut in two would look like another encoding.
             first = first[: first.rfind(b"\n") + 1]
@@ -132,10 +135,8 @@ class InputFile:
         return found
 
     def _spread(self, size: int, count: int) -> list[range]:
-        """The first block, the last, and others between; or one that is the whole file."""
-        if self.size <= size * count:
-            return [range(self.size)]
-        last = self.size // size - 1
+        """The first block, the last, and others between."""
+        last = max(self.size // size - 1, 0)
         chosen = spread(last, min(count, _N_COSTLY_BLOCKS) if self.is_costly else count)
         spans = [range(index * size, (index + 1) * size) for index in sorted({0, *chosen})]
         return [*spans, range(last * size, self.size)]
