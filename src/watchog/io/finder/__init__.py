@@ -8,7 +8,7 @@ from itertools import chain, count, islice, takewhile
 
 from watchog.errors import Unreadable
 from watchog.io import limits
-from watchog.io.finder.footer import find_end, find_next_table
+from watchog.io.finder.footer import ends_in_record, find_end, find_next_table
 from watchog.io.finder.header import (
     Start,
     find_start,
@@ -139,6 +139,9 @@ def _fill(body: Body, rows: Iterator[Row], may_end: bool) -> tuple[int, list[Row
     while batch and not "".join(batch[-1]).strip():
         batch.pop()
     tail_start = max(len(batch) - _TAIL_ROWS, 0)
+    if batch and ends_in_record(_trim(batch[-1]), max(map(len, batch[tail_start:]))):
+        body.add(batch)
+        return 0, unread
     tail = list(map(_trim, batch[tail_start:]))
     end = find_end(tail, body.columns)
     while end and not any(tail[end - 1]):

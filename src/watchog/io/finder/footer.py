@@ -20,9 +20,14 @@ _LONGEST_VALUE_WORDS = 5
 _COMPARED_ROWS = 8
 
 
+def ends_in_record(last: Row, width: int) -> bool:
+    """Whether the last row, trimmed, is too full for a note. Then no row is one."""
+    return n_filled(last) > max(2, width / 2)
+
+
 def find_end(rows: list[Row], columns: list[Column]) -> int:
     """The index at which notes start in a table's last rows, which are trimmed. Totals are data."""
-    if not rows or n_filled(rows[-1]) > max(2, max(map(len, rows)) / 2):
+    if not rows or ends_in_record(rows[-1], max(map(len, rows))):
         return len(rows)
     typical = typical_fill(rows)
     start = len(rows)

@@ -36,7 +36,7 @@ _LONGEST_TYPED = 100
 
 def kind_of(cell: str) -> str:
     """A named kind, or for other cells with digits their shape: A-9 for both X-1 and AB-12."""
-    return _kind_of_start(cell[:_LONGEST_TYPED])
+    return NUMBER if cell.isdecimal() else _kind_of_start(cell[:_LONGEST_TYPED])
 
 
 @lru_cache(maxsize=4096)
