@@ -103,7 +103,7 @@ def test_the_browser_gets_an_address_that_works_once(start, monkeypatch):
     ],
 )
 def test_a_wrong_start_names_its_cause(lake, command, arguments, status, cause):
-    Path("blank.csv").write_text("a,b\nn/a,n/a\n")
+    Path("blank.csv").write_text("name,email\nn/a,n/a\n")
     result = command("review", *arguments, "--no-browser")
     assert result[0] == status
     assert cause in result[2]

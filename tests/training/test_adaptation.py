@@ -91,7 +91,9 @@ def test_the_saved_model_says_what_was_taught(orders_model, make_orders, task, f
         rows, answers = labelled(encoding, tables, task)
         answers = [x + suffix if x.startswith("order") else "other" for x in answers]
         features = encoding.features(rows)
-        adapter = fit_adapter(model.tasks[task], LinearKernel(features), features, answers)
+        # The kernel is centred on these very examples, so their mean can move only by an intercept.
+        kernel = LinearKernel(features)
+        adapter = fit_adapter(model.tasks[task], kernel, features, answers, intercept=True)
         folder = merge_adapters(encoding, {task: adapter}, encoding.encoded.vectors[rows[0]])
 
         saved = Encoding(FrozenModel(folder), tables).probabilities(rows)
