@@ -66,9 +66,9 @@ def main(
         "With values": [case for case in typed if case.has_values],
         "With no values": [case for case in typed if not case.has_values],
         "Labelled with a narrower type": [case for case in typed if BROADER[case.label.type]],
-        "Table names hidden": _typed(annotator, unnamed),
+        "Table names hidden": typed_cases(annotator, unnamed),
         "With values; headers and names hidden": [
-            x for x in _typed(annotator, bare) if x.has_values
+            x for x in typed_cases(annotator, bare) if x.has_values
         ],
     }
     rows = [
@@ -100,7 +100,7 @@ def cases(annotator: Annotator, tables: Sequence[Table]) -> Iterator[Case]:
                 yield Case(table, annotation.columns[index], label)
 
 
-def _typed(annotator: Annotator, tables: Sequence[Table]) -> list[Case]:
+def typed_cases(annotator: Annotator, tables: Sequence[Table]) -> list[Case]:
     return [case for case in cases(annotator, tables) if case.label.type != OTHER]
 
 

@@ -13,6 +13,8 @@ import watchog
 from recipe.card import built_in_card
 from recipe.corpus import build_corpus
 from recipe.encoder import pretrained_encoder
+from recipe.joins import fit_joins
+from recipe.privacy import fit_privacy
 from recipe.vocabulary import load_vocabulary
 from watchog.model.folder import BUILT_IN, ModelFolder
 from watchog.model.task import Label
@@ -64,6 +66,10 @@ def rebuild(*, data: Path, work: Path = Path("build"), out: Path = BUILT_IN) -> 
 
     folder = for_shipping(ModelFolder.read(trained))
     folder.write(out, built_in_card(folder), overwrite=True)
+    if out == BUILT_IN:
+        # Both are fitted to the built-in model's answers.
+        fit_privacy(data)
+        fit_joins(data=data)
 
 
 def for_shipping(folder: ModelFolder) -> ModelFolder:
