@@ -22,7 +22,7 @@ N_UNLABELLED = 2500
 
 
 def main(*, data: Path, work: Path = Path("build"), earlier: Path | None = None) -> None:
-    """`--earlier` is a model to start from too, whose encoder has seen no company table."""
+    """`--earlier` is a trained model to start from too, which has seen no company table."""
     tables, validation = company_tables(data, "train"), company_tables(data, "valid")
     Random(0).shuffle(tables)
     labelled = [table for table in tables if table.types]
@@ -32,8 +32,8 @@ def main(*, data: Path, work: Path = Path("build"), earlier: Path | None = None)
     encoder = pretrained_encoder(data, work)
     runs = {
         "No pre-training": ("none", None),
-        **({"Pre-trained without company tables": (earlier, None)} if earlier else {}),
-        "Pre-trained with them": (encoder, None),
+        **({"From the earlier model": (earlier, None)} if earlier else {}),
+        "Pre-trained": (encoder, None),
         "And pseudo-labels": (encoder, rest[:N_UNLABELLED]),
     }
     print(f"{sum(len(table.types) for table in few):,} labelled columns", flush=True)

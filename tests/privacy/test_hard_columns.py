@@ -11,11 +11,6 @@ import watchog
 N_ROWS = 24
 FLAGGED, CLEAN = {"yes", "possible"}, {"no"}
 
-pytestmark = pytest.mark.skipif(
-    "birth_date" not in {label.name for label in watchog.types()["types"]},
-    reason="The built-in model is older than its vocabulary.",
-)
-
 
 def digits(fake, count):
     return fake.numerify("%" + "#" * (count - 1))

@@ -1,6 +1,5 @@
 """What a catalogue holds: its tables, their joins, and what was not read."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -10,8 +9,6 @@ from watchog.model.task import Label
 
 type Column = dict[str, Any]
 """As in `ColumnAnnotation.to_dict`."""
-
-_EXPORTED_COMMENT = re.compile(r"(^|\n)Watchog: .*")
 
 
 class Entry(NamedTuple):
@@ -47,7 +44,7 @@ class Entry(NamedTuple):
 
     def comment(self, position: int) -> str:
         """What people wrote, without the line that an export to SQL adds."""
-        return _EXPORTED_COMMENT.sub("", self.comments[position]) if self.comments else ""
+        return self.comments[position] if self.comments else ""
 
     def declared_type(self, position: int) -> str:
         return self.declared_types[position] if self.declared_types else ""

@@ -23,6 +23,9 @@ _MOST_ROWS = 250_000
 _MOST_CELLS = 5_000_000
 _BATCH_ROWS = 5_000
 
+_EXPORTED = re.compile(r"(^|\n)Watchog: [^\n]*")
+"""What `export --to sql` adds to a comment. The model must not read its own answers."""
+
 
 class TableName(NamedTuple):
     id: str
@@ -101,7 +104,7 @@ class Database(ABC):
                 target = schema or table.schema, name
                 id_ = table.id if target == (table.schema, table.name) else self._id(*target)
                 foreign_keys.append(ForeignKey(indices, id_, tuple(to_columns)))
-        comments = [column.comment or "" for column in columns]
+        comments = [_EXPORTED.sub("", column.comment or "") for column in columns]
         n_hidden = sum(not column.is_readable for column in columns)
         return Table(
             table.id,
