@@ -1,7 +1,7 @@
 """Watchog beside Presidio and csv-detective: python -m benchmarks.other_tools --data DIR
 
 Needs `pip install csv-detective presidio-structured`, and spaCy's `en_core_web_lg`.
-Each tool is scored on the types that it shares with `opendata`, at its own coarseness.
+Each tool is scored on the types that it shares with the company tables' labels, at its own coarseness.
 """
 
 import csv
@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
+from random import Random
 
 import csv_detective
 import cyclopts
@@ -20,9 +21,11 @@ from presidio_structured import PandasAnalysisBuilder
 
 import watchog
 from benchmarks.results import keep, markdown
+from recipe.company import Split, company_tables
+from recipe.vocabulary import with_descendants
 from watchog.training.evaluation import f1
 
-# Each entry: the tool's labels, and the `opendata` types that count as the same.
+# Each entry: the tool's labels, and the types that count as the same, with their narrower ones.
 SHARED = {
     "Presidio": {
         "PERSON": "person_name given_name family_name middle_name",
@@ -36,6 +39,7 @@ SHARED = {
         "date datetime_aware datetime_naive datetime_rfc822": "date",
         "year": "year",
         "bool": "boolean",
+        "uuid": "uuid",
         "email": "email",
         "url": "url",
         "latitude_wgs latitude_wgs_fr_metropole": "latitude",
@@ -46,11 +50,14 @@ SHARED = {
 Answers = list[str | None]
 
 
-def main(*, data: Path, work: Path = Path("build"), split: str = "test") -> None:
+def main(
+    *, data: Path, work: Path = Path("build"), split: Split = "test", n_tables: int = 100
+) -> None:
+    """The tables are drawn at random, as the other tools would take long over all of them."""
     logging.disable(logging.WARNING)
     # Presidio's email check would otherwise download a list of domains.
     tldextract.tldextract.TLD_EXTRACTOR.suffix_list_urls = ()
-    tables = list(watchog.read_tables(data / "opendata" / f"{split}.jsonl.gz"))
+    tables = Random(0).sample(company_tables(data, split), n_tables)
     truth = [t.types.get(i, [None])[0] for t in tables for i in range(len(t.columns))]
     annotator, presidio = watchog.Annotator.load(), PandasAnalysisBuilder()
 
@@ -71,7 +78,9 @@ def main(*, data: Path, work: Path = Path("build"), split: str = "test") -> None
     for name, ask in {"Presidio": ask_presidio, "csv-detective": ask_detective}.items():
         theirs, rate, n_failed = run(ask, tables)
         their_groups = {x: key for key in SHARED[name] for x in key.split()}
-        our_groups = {x: key for key, types in SHARED[name].items() for x in types.split()}
+        our_groups = {
+            x: key for key, types in SHARED[name].items() for x in with_descendants(types.split())
+        }
         scores = [
             micro_f1(truth, our_groups, answers, groups)
             for answers, groups in ((theirs, their_groups), (ours, our_groups))
@@ -79,6 +88,7 @@ def main(*, data: Path, work: Path = Path("build"), split: str = "test") -> None
         keep(work / "other-tools", name, {"f1": scores, "rate": [rate, our_rate]})
         rows.append([name, *(f"{x:.1f}" for x in (*scores, rate, our_rate)), n_failed])
     headers = ["", "Its micro F1", "Watchog's", "Its files/s", "Watchog's", "Files it failed on"]
+    print(f"{sum(map(bool, truth)):,} labelled columns")
     print(markdown(headers, rows))
 
 

@@ -45,4 +45,5 @@ FREE_TEXT = ("description", "comment")
 MAY_HIDE_NAMES = ("organization", "name", "person_name")
 """A column of customers often has people among its firms."""
 MEDICAL = ("medication", "medical_condition", "medical_code")
-KEYS = ("identifier", "uuid")
+BOOKKEEPING = ("identifier", "uuid", "timestamp", "boolean")
+"""What every kind of record has, so that it says little of whom a table is about."""

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from watchog.annotation import ColumnAnnotation, Privacy, Verdict
 from watchog.privacy.categories import (
     ALWAYS_PERSONAL,
+    BOOKKEEPING,
     CATEGORIES,
     FREE_TEXT,
-    KEYS,
     MAY_HIDE_NAMES,
     MEDICAL,
     SOMETIMES_PERSONAL,
@@ -29,7 +29,7 @@ _SURE_TYPE, _POSSIBLE_TYPE = 0.5, 0.15
 _SURELY_PEOPLE, _POSSIBLY_PEOPLE = 0.45, 0.02
 _ARGUABLE, _ARGUABLE_TEXT = 0.6, 0.2
 _LIKELY_PEOPLE = 0.15
-"""For a plain key, which says nothing itself, and an empty column, which is otherwise `unread`."""
+"""For bookkeeping, which says little itself, and an empty column, which is otherwise `unread`."""
 
 _CATEGORY_OF = SOMETIMES_PERSONAL | ALWAYS_PERSONAL
 
@@ -50,7 +50,7 @@ class _Evidence(NamedTuple):
     sometimes: float
     free_text: float
     may_hide_names: float
-    key: float
+    bookkeeping: float
     likeliest: int
     """Of the types that can be personal."""
     no: float
@@ -71,7 +71,7 @@ class Assessor:
             SOMETIMES_PERSONAL,
             FREE_TEXT,
             MAY_HIDE_NAMES,
-            KEYS,
+            BOOKKEEPING,
         )
         self._kinds = np.array([[name in kind for kind in kinds] for name in types], float)
         self._is_medical = np.array([name in MEDICAL for name in types])
@@ -167,7 +167,8 @@ class Assessor:
         elif (
             its.always >= _POSSIBLE_TYPE
             or its.always + its.usually >= _SURE_TYPE
-            or its.yes >= (_POSSIBLY_PEOPLE if is_read and its.key < _SURE_TYPE else _LIKELY_PEOPLE)
+            or its.yes
+            >= (_POSSIBLY_PEOPLE if is_read and its.bookkeeping < _SURE_TYPE else _LIKELY_PEOPLE)
             or its.arguable >= (_ARGUABLE_TEXT if is_text else _ARGUABLE)
         ):
             verdict = "possible"
