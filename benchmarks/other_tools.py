@@ -1,7 +1,7 @@
 """Watchog beside Presidio and csv-detective: python -m benchmarks.other_tools --data DIR
 
 Needs `pip install csv-detective presidio-structured`, and spaCy's `en_core_web_lg`.
-Each tool is scored on the types that it shares with the company tables' labels, at its own coarseness.
+Each tool is scored on the types that it shares with the company labels, at its own coarseness.
 """
 
 import csv

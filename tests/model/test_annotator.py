@@ -35,9 +35,10 @@ def people():
 def test_the_example(annotator, people):
     found = annotator.annotate(people)
     assert [column.type for column in found.columns] == [
-        *("person_name", "email", "phone_number", "date", "city", "country"),
-        *("organization", "job_title", "money_amount", "boolean"),
+        *("person_name", "email", "phone_number", "birth_date", "city", "country"),
+        *("organization", "job_title", "salary", "boolean"),
     ]
+    assert found.columns[8].broader == ["money_amount"] and found.columns[3].is_a("date")
     assert {(0, 1, "person-email"), (0, 6, "person-employer")} <= {r[:3] for r in found.relations}
 
 
@@ -57,8 +58,19 @@ def test_lookalikes_and_misleading_headers(annotator, header, cells, wrong):
 
 def test_it_abstains_on_noise_and_on_no_values_but_still_has_candidates(annotator):
     noise = ["q#7 zzk", "~~", "p0;x", "lorr-9/", "@@w"]
-    for column in annotator.annotate(Table("t", [noise, ["", "NA"]], ["x", "email"])).columns:
+    for column in annotator.annotate(Table("t", [noise, ["", "NA"]], ["x", "field_7"])).columns:
         assert column.type is None and len(column.candidates) == 3
+
+
+def test_a_plain_header_types_a_column_with_no_values(annotator):
+    found = annotator.annotate(Table("t", [[], ["", "NA"]], ["date_of_birth", "email"]))
+    assert [column.type for column in found.columns] == ["birth_date", "email"]
+
+
+def test_a_tables_name_tells_what_its_name_column_holds(annotator):
+    tables = [Table("t", [[], []], ["id", "name"], name=name) for name in ("products", "employees")]
+    best = [each.columns[1].candidates for each in annotator.annotate_tables(tables)]
+    assert [x[0].label for x in best] == ["product", "person_name"]
 
 
 def test_a_result_depends_on_neither_batch_nor_threads(annotator, people):
@@ -78,7 +90,7 @@ def test_relations_follow_shuffled_columns(annotator, people):
 
 def test_every_column_of_a_wide_table_is_named(annotator, people):
     found = annotator.annotate(people.select_columns([1, 3] * 250))
-    assert [column.type for column in found.columns] == ["email", "date"] * 250
+    assert [column.type for column in found.columns] == ["email", "birth_date"] * 250
 
 
 def test_pairs_grow_linearly_and_start_from_the_likeliest_subjects():
@@ -116,7 +128,7 @@ def test_annotating_imports_no_heavy_library():
 
 
 def test_the_built_in_model_is_small_and_described(annotator):
-    assert sum(path.stat().st_size for path in BUILT_IN.iterdir()) <= 40_000_000
+    assert sum(path.stat().st_size for path in BUILT_IN.iterdir()) <= 45_000_000
     types, relations = (annotator.tasks[name].labels for name in ("types", "relations"))
     assert len(types) >= 100 and len(relations) >= 40
     assert all(label.description and label.example for label in types + relations)

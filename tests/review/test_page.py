@@ -128,6 +128,11 @@ def test_a_whole_review(start, page):
     expect(page["#prompt"]).to_have_text("How does customer relate to order_ref?")
     page.press("g")
     page.fill_in("/", "placed", "")
+    expect(page["#toast"]).to_contain_text("placed")
+    page.fill_in("f", "order_ref orders-1")
+    page.press("r", "x")
+    expect(page["#prompt"]).to_have_text("How does customer relate to order_ref?")
+    page.fill_in("/", "placed")
 
     page["text=Save model"].click()
     expect(page["#saved-path"]).to_have_text(str(Path("watchog-model").resolve()))

@@ -10,6 +10,7 @@ import boto3
 import fsspec
 import pytest
 import sqlalchemy as sa
+from moto.moto_api._internal import moto_api_backend
 from moto.server import ThreadedMotoServer
 
 from benchmarks.reading_postgres import find_programs, private_server
@@ -30,6 +31,8 @@ def s3_server(monkeypatch):
     fsspec.get_filesystem_class("s3").clear_instance_cache()
     yield server
     server.stop()
+    # Every mock server of a process keeps its objects in one place.
+    moto_api_backend.reset()
 
 
 def test_an_object_store_is_scanned_rescanned_and_kept_while_it_is_down(lake, s3_server):

@@ -74,7 +74,7 @@ def run_everything(out):
     settings = PretrainSettings(epochs=2, batch_size=8)
     learn(Contrastive(encoder, tables, settings), settings)
     settings = TrainSettings(epochs=1, unlabelled_augmentations=())
-    encoder.start_fine_tuning(tables, case=True, order=False)
+    encoder.start_fine_tuning(tables, case=True, order=False, bag_dropout=0)
     network = Network(encoder, find_tasks(tables), wide_tasks=["types"], wide_rows=1024)
     supervised = Supervised("training", network, tables, tables[:4], settings)
     learn(supervised, settings)

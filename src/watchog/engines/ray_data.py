@@ -16,6 +16,8 @@ from watchog.errors import WatchogError, first_line, needs_extra
 _NO_USAGE_STATISTICS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DATA_USAGE_DISABLED": "1"}
 _MOST_BATCHES_A_TASK = 8
 _FEWEST_TASKS_A_CORE = 8
+_TOKEN = secrets.token_hex(32)
+"""One for the process, since Ray keeps the first that it reads."""
 _OBJECT_STORE_BYTES = 500_000_000
 
 
@@ -92,7 +94,7 @@ def private_ray(n_cores: int, **settings: Any) -> Iterator[None]:
         # Despite its name, this keeps a Ray on loopback on any system.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_AUTH_MODE": "token",
-        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_AUTH_TOKEN": _TOKEN,
     }
     with (
         _overriding(os.environ, environment),

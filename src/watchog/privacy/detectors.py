@@ -9,6 +9,7 @@ from ipaddress import ip_address
 
 # The base-10 log-odds that a text which fits a pattern is the real thing, before any check.
 UNMISTAKABLE, DISTINCTIVE, PLAIN, BARE = 3.0, 1.5, 0.5, -2.5
+PASSWORD_NAMES = "password|passwd|passwort|pwd|passphrase"
 
 
 @dataclass(frozen=True, eq=False)
@@ -324,7 +325,7 @@ DETECTORS = [
         stands_alone=False,
         check=lambda text: _is_filled_in(text.rpartition(":")[2]),
     ),
-    _field("a password", "credential", "password|passwd|passwort|pwd|passphrase", _SECRET),
+    _field("a password", "credential", PASSWORD_NAMES, _SECRET),
     _field(
         "a token or secret key",
         "credential",

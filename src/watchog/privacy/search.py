@@ -17,8 +17,9 @@ import re2
 
 from watchog.cells import END, Patterns, encoded, joined
 from watchog.headers import header_words
-from watchog.privacy.detectors import BARE, DETECTORS, Detector
+from watchog.privacy.detectors import BARE, DETECTORS, PASSWORD_NAMES, Detector
 
+_SHORTEST_PASSWORD = 4
 _SURE, _POSSIBLE = 2.5, 1.0
 """Base-10 log-odds."""
 _ABOVE_CHANCE = 2.5
@@ -42,7 +43,7 @@ class Finding(NamedTuple):
     fills_column: bool
     """Whether most cells are such a value and nothing else, so that it is the column's type."""
     proved_type: str | None = None
-    """The column's type, where check digits prove it."""
+    """The column's type, where check digits or the header prove it."""
 
 
 def find_values(cells: list[str], header: str, known_types: Collection[str] = ()) -> list[Finding]:
@@ -76,6 +77,17 @@ def find_values(cells: list[str], header: str, known_types: Collection[str] = ()
             fills_column = 2 * n_filled > len(cells) - cells.count("")
             findings.append(_finding(detector, odds, n_rows, fills_column))
     return findings
+
+
+def find_passwords(cells: list[str], header: str) -> list[Finding]:
+    """People's passwords look like words or user names, so the header alone can tell."""
+    words = header_words(header)
+    if not words or words[-1].lower() not in PASSWORD_NAMES.split("|"):
+        return []
+    found = [cell for cell in cells if len(cell) >= _SHORTEST_PASSWORD and not {" ", "/"} & {*cell}]
+    if len(set(found)) < 3 or 2 * len(found) <= len(cells) - cells.count(""):
+        return []
+    return [Finding("a password", "credential", len(found), True, True, "password")]
 
 
 def _finding(detector: Detector, odds: float, n_rows: int, fills_column: bool) -> Finding:

@@ -20,7 +20,7 @@ from watchog.privacy.categories import (
 )
 from watchog.privacy.names import find_names
 from watchog.privacy.people import MARKS, Floats, PeopleModel
-from watchog.privacy.search import Finding, find_values
+from watchog.privacy.search import Finding, find_passwords, find_values
 from watchog.privacy.words import words_of
 from watchog.table import Table
 
@@ -116,6 +116,9 @@ class Assessor:
         findings = find_values(cells, header, known)
         if its.free_text + its.may_hide_names >= _SURE_TYPE > its.always:
             findings += find_names(cells, is_prose=its.free_text > its.may_hide_names)
+        is_credential = any(_CATEGORY_OF.get(name) == "credential" for name in known)
+        if not (findings or is_credential) and its.bookkeeping < _SURE_TYPE:
+            return find_passwords(cells, header)
         return findings
 
     def _with_given_types(
