@@ -20,7 +20,7 @@ import tldextract
 from presidio_structured import PandasAnalysisBuilder
 
 import watchog
-from benchmarks.results import keep, markdown
+from benchmarks.results import markdown
 from recipe.company import Split, company_tables
 from recipe.vocabulary import with_descendants
 from watchog.training.evaluation import f1
@@ -50,9 +50,7 @@ SHARED = {
 Answers = list[str | None]
 
 
-def main(
-    *, data: Path, work: Path = Path("build"), split: Split = "test", n_tables: int = 100
-) -> None:
+def main(*, data: Path, split: Split = "test", n_tables: int = 100) -> None:
     """The tables are drawn at random, as the other tools would take long over all of them."""
     logging.disable(logging.WARNING)
     # Presidio's email check would otherwise download a list of domains.
@@ -85,7 +83,6 @@ def main(
             micro_f1(truth, our_groups, answers, groups)
             for answers, groups in ((theirs, their_groups), (ours, our_groups))
         ]
-        keep(work / "other-tools", name, {"f1": scores, "rate": [rate, our_rate]})
         rows.append([name, *(f"{x:.1f}" for x in (*scores, rate, our_rate)), n_failed])
     headers = ["", "Its micro F1", "Watchog's", "Its files/s", "Watchog's", "Files it failed on"]
     print(f"{sum(map(bool, truth)):,} labelled columns")

@@ -14,7 +14,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 import watchog
-from benchmarks.results import keep, markdown
+from benchmarks.results import markdown
 from watchog.training.networks.transformer import TransformerEncoder
 
 N_TABLES = 2000
@@ -25,7 +25,7 @@ _PEAK_MEMORY = (
 )
 
 
-def main(*, data: Path, work: Path = Path("build")) -> None:
+def main(*, data: Path) -> None:
     source = watchog.read_tables(data / "unlabelled" / "wikipedia-2.jsonl.gz")
     tables, annotator = list(islice(source, N_TABLES)), watchog.Annotator.load()
     ours = N_TABLES / seconds(lambda: list(annotator.annotate_tables(tables)), 5)
@@ -46,7 +46,6 @@ def main(*, data: Path, work: Path = Path("build")) -> None:
     ]
     print(markdown(["What", "Median"], rows), end="", flush=True)
     bert, precision = bert_tables_per_second(tables)
-    keep(work / "speed", "throughput", {"watchog": ours, "bert": bert})
     print(f"| BERT-base, {precision} | {bert:.1f} tables/s |\n| Ratio | {ours / bert:.0f} |")
 
 
