@@ -113,10 +113,6 @@ def build_corpus(data: Path, seed: int = 0) -> tuple[list[Table], list[Table]]:
     return training, validation + [_accepting(table) for table in _company(data, "valid", rng)]
 
 
-def unlabelled_company_tables(data: Path) -> list[Table]:
-    return [table for table in company_tables(data, "train") if table.id not in column_labels()]
-
-
 def _company(data: Path, split: Split, rng: random.Random) -> Iterator[Table]:
     """With the relations that were labelled, and those of the rest that header rules find."""
     labelled = {r.label for table in company_tables(data, split) for r in table.relations}
