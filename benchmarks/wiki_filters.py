@@ -14,16 +14,14 @@ from benchmarks.wiki_scoring import Data
 from watchog.table import PAGE
 from watchog.wiki import LabelOptions
 from watchog.wiki.label import judged_candidates
-from watchog.wiki.label.filters import (
+from watchog.wiki.label.context_filter import (
     CLASSIFIERS,
     WORDS_READ,
-    Candidate,
     ContextFilter,
-    EvidenceFilter,
-    Judged,
     read_word_vectors,
     spelling_vector,
 )
+from watchog.wiki.label.filters import Candidate, EvidenceFilter, Judged
 from watchog.wiki.label.queries import Matcher
 from watchog.wiki.label.verdicts import read_verdicts
 from watchog.wiki.rules import DATA, load_rules

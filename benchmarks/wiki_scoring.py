@@ -9,7 +9,7 @@ from pathlib import Path
 from watchog.table import Relation, Table
 from watchog.wiki import RunOptions
 from watchog.wiki.database import scratch_database
-from watchog.wiki.dumps import read_whole
+from watchog.wiki.inputs import read_whole
 from watchog.wiki.label.distant import DistantSupervision
 from watchog.wiki.rules import load_rules
 

@@ -61,6 +61,16 @@ def test_damage_and_a_cut_cost_only_their_blocks(tmp_path, lines):
     assert len(problems) == 2
 
 
+@pytest.mark.parametrize("spoil", [b"", bytes(8), b"\xff" * 64])
+def test_a_cut_or_damaged_gzip_file_keeps_its_start(tmp_path, lines, spoil):
+    packed = gzip.compress(b"".join(lines), 1)
+    rest = spoil and spoil + packed[400_000 + len(spoil) :]
+    (tmp_path / "dump").write_bytes(packed[:400_000] + rest)
+    chunks, problems = read_in_parts(tmp_path / "dump", LINE_END, 200_000)
+    assert b"".join(chunks).startswith(b"".join(lines[:6000]))
+    assert problems == ["its compressed data is damaged or cut short"]
+
+
 def test_progress_tells_the_time_left(monkeypatch, caplog):
     caplog.set_level("INFO", "watchog")
     clock = iter([0, 5, 60])

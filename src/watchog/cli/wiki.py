@@ -12,7 +12,7 @@ from watchog.cli.console import Failures, Overwrite
 from watchog.io import input_files, write_records
 from watchog.output import check_destination
 from watchog.report.grid import print_grids
-from watchog.wiki.dumps import files_in
+from watchog.wiki.inputs import files_in
 
 logger = getLogger(__name__)
 app = App(name="wiki", help="Build a relation corpus from Wikipedia's tables.")

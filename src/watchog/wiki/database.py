@@ -6,13 +6,16 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
-from typing import IO, Any
-
-import duckdb
+from typing import IO, TYPE_CHECKING, Any
 
 from watchog.errors import WatchogError, first_line
 from watchog.table import Table
+
+# Workers import this module for `Batch`, and start sooner without DuckDB.
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 MEGABYTES = 400
 """Past this much memory, DuckDB keeps tables and joins in the temporary folder."""
@@ -26,6 +29,8 @@ type Row = tuple[Any, ...]
 
 class Database:
     def __init__(self, folder: Path) -> None:
+        import duckdb
+
         self.folder, self._megabytes = folder, MEGABYTES
         self.connection = duckdb.connect(
             config={
@@ -47,14 +52,16 @@ class Database:
         while batch := cursor.fetchmany(2048):
             yield from batch
 
-    def _execute(self, cursor: duckdb.DuckDBPyConnection, sql: str) -> duckdb.DuckDBPyConnection:
+    def _execute(self, cursor: DuckDBPyConnection, sql: str) -> DuckDBPyConnection:
         """Not all of a join can go to disk. More memory is better than losing hours of work."""
+        from duckdb import OutOfMemoryException
+
         while True:
             try:
                 # Passing parameters would have DuckDB import pandas.
                 return cursor.execute(sql)
-            except duckdb.OutOfMemoryException:
-                self._megabytes *= 2
+            except OutOfMemoryException:
+                self._megabytes += self._megabytes // 2
                 if self._megabytes > MOST_MEGABYTES:
                     raise
                 cursor.execute(f"SET memory_limit = '{self._megabytes}MB'")
@@ -88,7 +95,7 @@ class Database:
         spool = Spool(self, self.folder / f"{name}.pickle")
         with self.loading(name, t="INT", **columns) as file, open(spool.path, "wb") as aside:
             for batch in _in_batches(tables):
-                pickle.dump((len(batch), pickle.dumps(batch)), aside)
+                pickle.dump((len(batch), _pickled(batch)), aside)
                 for table in batch:
                     start = f"{spool.n_tables}\t"
                     if lines := f"\n{start}".join(lines_of(table)):
@@ -141,12 +148,21 @@ def _in_batches(tables: Iterable[Table]) -> Iterator[list[Table]]:
         yield batch
 
 
+def _pickled(tables: list[Table]) -> bytes:
+    pickler = pickle.Pickler(file := BytesIO())
+    pickler.fast = True  # Tables hold no cycles, and looking for repeats takes most of the time.
+    pickler.dump(tables)
+    return file.getvalue()
+
+
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
 @contextmanager
 def scratch_database() -> Iterator[Database]:
+    import duckdb
+
     with tempfile.TemporaryDirectory(prefix="watchog-") as folder:
         database = Database(Path(folder))
         with database.connection:

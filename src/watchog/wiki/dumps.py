@@ -1,111 +1,41 @@
-"""Finding dump files, and cutting them into parts that workers can read side by side.
+"""Cutting dump files into parts that workers can read side by side.
 
 A record is a line, or a `<page>` of an XML dump. A bzip2 file is cut by position, and each worker
 decompresses its own part. Other files can be read only from their start, so their parts are
 read here, and carry their bytes.
 """
 
-import bz2
-import codecs
 import mmap
-import os
 import re
 import tarfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from itertools import chain
 from pathlib import Path
 
-from watchog.errors import OnError, Unreadable, UsageError, WatchogError, reporting
-from watchog.io import ReadOptions, Source, limits, read_tables
-from watchog.io.compression import decompressed, is_compressed, open_decompressed
-from watchog.io.sources import local_files
-from watchog.table import Table
+import indexed_bzip2
+from isal import igzip, igzip_lib
 
-type StrPath = str | os.PathLike[str]
-type Paths = StrPath | Iterable[StrPath]
+from watchog.errors import Unreadable
+from watchog.io import limits
+from watchog.io.compression import counted, decompressed, is_compressed
+from watchog.wiki.inputs import read_head
 
 LINE_END, PAGE_END = b"\n", b"</page>"
 PART_BYTES = 4_000_000
 """Of a bzip2 file as it is stored, and of any other file's content."""
 
-_HEAD_BYTES = 1 << 16
 _CUT = "it is cut short; what came before the cut is kept"
 _DAMAGED = "its compressed data is damaged or cut short; the rest is kept"
 # These stand in for a block that cannot be read, so that no record across it passes for whole.
 _LOST = b"\0\t\t\t\0"
 
 
-def as_paths(paths: Paths) -> list[Path]:
-    """Files and folders that exist, so that a typo shows now and not after hours of work."""
-    names = [os.fspath(x) for x in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    for name in names:
-        if not os.path.exists(name):
-            if re.match(r"\s*\w\w[\w+]*:/", name):
-                raise UsageError(f"Cannot read {name} as a file: download it first.")
-            raise WatchogError(f"Cannot read {name}: No such file or directory.")
-        if Path(name).is_fifo():
-            raise UsageError(f"Cannot read {name} twice, since it is a pipe: save it to a file.")
-    return list(map(Path, names))
-
-
-def files_in(paths: Paths) -> list[Path]:
-    """Each file once. A folder's are in the order of their numbers: part 2 before part 10."""
-
-    def numbers_by_value(path: Path) -> list[str]:
-        return [piece.rjust(20) for piece in re.split(r"(\d+)", str(path))]
-
-    files: dict[Path, Path] = {}
-    for path in as_paths(paths):
-        for file in sorted(local_files(path) if path.is_dir() else [path], key=numbers_by_value):
-            if not file.is_dir():
-                files.setdefault(file.resolve(), file)
-    return list(files.values())
-
-
-def read_head(path: Path) -> bytes:
-    """The start of a file's content, which tells its format."""
-    head = b""
-    with open_decompressed(path) as file:
-        try:
-            while len(head) < _HEAD_BYTES and (piece := file.read1(_HEAD_BYTES)):
-                head += piece
-        except Unreadable:
-            if not head:
-                raise
-    return head.removeprefix(codecs.BOM_UTF8)
-
-
 def is_tar(head: bytes) -> bool:
     return head[257:262] == b"ustar"
-
-
-def read_whole(source: Source, on_error: OnError) -> Iterator[Table]:
-    """Tables with all their rows, since each row may hold a fact."""
-    failures = []
-
-    def note(error: WatchogError) -> None:
-        failures.append(True)
-        assert on_error
-        on_error(error)
-
-    tables = read_tables(source, ReadOptions(sample_rows=0), on_error=on_error and note)
-    if first := next(tables, None):
-        yield first
-        yield from tables
-    elif failures:
-        raise WatchogError("No table could be read.")
-
-
-def numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
-    """The lines of a small file that are not blank, stripped."""
-    with reporting(str(path), None), open_decompressed(path) as file:
-        for number, line in enumerate(file, start=1):
-            if stripped := line.removeprefix(codecs.BOM_UTF8).strip():
-                yield number, stripped
 
 
 @dataclass(frozen=True)
@@ -150,11 +80,9 @@ def split(path: Path, record_end: bytes) -> Iterator[Part]:
             yield Part(path, record_end, start, stop, is_last=stop == size)
         return
     with open(path, "rb") as file:
-        magic, is_archive = file.peek(16), is_tar(read_head(path))
-        pending, start, problem = bytearray(), 0, ""
-        opened = decompressed(file, magic, None) if is_compressed(magic) else nullcontext(file)
+        is_archive, pending, start, problem = is_tar(read_head(path)), bytearray(), 0, ""
         try:
-            with opened as stream:
+            with _unpacked(file, size) as stream:
                 for piece in _members(stream) if is_archive else _pieces(stream):
                     pending += piece
                     # Only the new piece is searched, so that a long record costs no more.
@@ -168,6 +96,28 @@ def split(path: Path, record_end: bytes) -> Iterator[Part]:
             if record_end:
                 pending = bytearray(_take_records(pending, record_end))
         yield Part(path, record_end, start, size, bytes(pending), problem, is_last=True)
+
+
+@contextmanager
+def _unpacked(file: BufferedReader, size: int) -> Iterator[BufferedReader]:
+    """No worker can share gzip's decompression, and ISA-L's takes a quarter of zlib's time.
+
+    It drops up to half a megabyte before a cut, which could be all of a small file.
+    """
+    magic = file.peek(16)
+    if magic.startswith(b"\x1f\x8b") and size > PART_BYTES:
+        with igzip.IGzipFile(fileobj=file) as stream:  # type: ignore[no-untyped-call]
+            try:
+                yield counted(
+                    stream, lambda _: limits.check_unpacked(stream.tell(), file.tell(), None)
+                )
+            except igzip_lib.IsalError as error:  # type: ignore[misc]
+                raise Unreadable("its compressed data is damaged or cut short") from error
+    elif is_compressed(magic):
+        with decompressed(file, magic, None) as stream:
+            yield stream
+    else:
+        yield file
 
 
 def _pieces(stream: BufferedReader) -> Iterator[bytes]:
@@ -190,9 +140,11 @@ def _members(stream: BufferedReader) -> Iterator[bytes]:
 
 
 def _take_records(pending: bytearray, record_end: bytes) -> bytes:
-    records, end, _ = pending.rpartition(record_end)
-    del pending[: len(records) + len(end)]
-    return bytes(records + end)
+    last = pending.rfind(record_end)
+    length = last + len(record_end) if last >= 0 else 0
+    records = bytes(memoryview(pending)[:length])
+    del pending[:length]
+    return records
 
 
 def _check_record(pending: bytearray) -> None:
@@ -298,10 +250,8 @@ def _decompress_block(data: mmap.mmap, first: int, after: int) -> bytes | None:
         data, first + 48, first + 80
     )
     packed = b"BZh9" + (stream << -n_bits % 8).to_bytes((n_bits + 7) // 8)
-    decompressor = bz2.BZ2Decompressor()
-    with suppress(OSError):
-        block = decompressor.decompress(packed)
-        # Bytes left over are a further block, whose mark is damaged.
-        if decompressor.eof and not decompressor.unused_data:
-            return block + lost
+    # This decoder takes a fifth of the time of the standard library's.
+    with suppress(RuntimeError, ValueError), indexed_bzip2.open(BytesIO(packed), 1) as file:
+        block: bytes = file.read()
+        return block + lost
     return None

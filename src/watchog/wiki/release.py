@@ -13,7 +13,7 @@ from watchog.io import limits
 from watchog.io.compression import open_decompressed
 from watchog.io.finder.header import merge_levels
 from watchog.table import PAGE, Context, Relation, Table
-from watchog.wiki.dumps import StrPath
+from watchog.wiki.inputs import StrPath
 from watchog.wiki.rules import load_rules
 from watchog.wiki.titles import normal_title
 from watchog.wiki.workers import report

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from watchog.errors import UsageError
-from watchog.wiki.dumps import StrPath
+from watchog.wiki.inputs import StrPath
 
 DATA = Path(__file__).parent / "data"
 PAGE_SUBJECT = "PAGE"

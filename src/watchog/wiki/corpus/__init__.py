@@ -19,9 +19,9 @@ from watchog.table import Table
 from watchog.wiki.corpus.facts import extract_facts, write_facts
 from watchog.wiki.corpus.steps import Step, Steps
 from watchog.wiki.database import scratch_database
-from watchog.wiki.dumps import Paths, StrPath, as_paths, files_in, read_whole
 from watchog.wiki.extract import XmlDump, read_sources, source_files
 from watchog.wiki.graph import load_graph
+from watchog.wiki.inputs import Paths, StrPath, as_paths, files_in, read_whole
 from watchog.wiki.label import label_tables
 from watchog.wiki.label.verdicts import estimate_accuracy, read_verdicts, statistics_grid
 from watchog.wiki.options import LabelOptions, RunOptions

@@ -20,7 +20,7 @@ from watchog.output import replacing
 from watchog.report.plain import for_spreadsheet
 from watchog.table import PAGE, Relation, Table, is_missing
 from watchog.wiki.database import scratch_database
-from watchog.wiki.dumps import Paths, StrPath, read_whole
+from watchog.wiki.inputs import Paths, StrPath, read_whole
 from watchog.wiki.label import Labeller, label_all
 from watchog.wiki.label.distant import DistantSupervision, Profile, is_tick
 from watchog.wiki.label.filters import WORD

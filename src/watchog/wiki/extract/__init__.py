@@ -17,9 +17,10 @@ from watchog.io.formats.html import Element, parse_page
 from watchog.io.formats.records import from_record, parse_records, to_record
 from watchog.table import Table
 from watchog.wiki.database import Database, scratch_database
-from watchog.wiki.dumps import LINE_END, PAGE_END, Paths, as_paths, files_in, is_tar, read_head
+from watchog.wiki.dumps import LINE_END, PAGE_END, is_tar
 from watchog.wiki.extract.page import page_tables
 from watchog.wiki.extract.wikitext import TABLE_SIGNS, Renderer
+from watchog.wiki.inputs import Paths, as_paths, files_in, read_head
 from watchog.wiki.options import RunOptions
 from watchog.wiki.titles import Site, normal_title
 from watchog.wiki.workers import Parsed, Parser, read_dumps

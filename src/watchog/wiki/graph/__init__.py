@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from logging import getLogger
 from pathlib import Path
 
-import duckdb
-
 from watchog.errors import OnError, UsageError, first_line, reporting
 from watchog.wiki.database import Database, Row, literal
-from watchog.wiki.dumps import Paths, files_in, read_head
 from watchog.wiki.graph.statements import TYPE, parser_for
+from watchog.wiki.inputs import Paths, files_in, read_head
 from watchog.wiki.options import RunOptions
 from watchog.wiki.rules import Rules
 from watchog.wiki.titles import Site, country_names
@@ -41,16 +39,25 @@ class Graph:
 
     def add_kinds_by_name(self, entities: str) -> None:
         """Add the kinds that names give away, for the query `entities`."""
+        import duckdb
+
         self.database.run(f"CREATE OR REPLACE TABLE named AS SELECT DISTINCT * FROM ({entities})")
-        for name, kind in self.rules.kinds.items():
-            try:
-                if kind.names:
-                    self.database.run(
-                        f"INSERT INTO kinds FROM named SELECT *, {literal(name)} "
-                        f"WHERE regexp_full_match(entity, {literal(kind.names)})"
-                    )
-            except duckdb.InvalidInputException as error:
-                raise UsageError(f"The names of kind '{name}': {first_line(error)}.") from error
+        selects = {
+            name: f"FROM named SELECT *, {literal(name)} "
+            f"WHERE regexp_full_match(entity, {literal(kind.names)})"
+            for name, kind in self.rules.kinds.items()
+            if kind.names
+        }
+        try:
+            # As one statement, the patterns run side by side.
+            self.database.run("INSERT INTO kinds " + " UNION ALL ".join(selects.values()))
+        except duckdb.InvalidInputException:
+            for name, select in selects.items():
+                try:
+                    self.database.run(f"{select} LIMIT 0")
+                except duckdb.InvalidInputException as error:
+                    raise UsageError(f"The names of kind '{name}': {first_line(error)}.") from error
+            raise
         self.database.run(_ADD_BROADER_KINDS)
 
 

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -79,11 +80,11 @@ class GraphFormat:
         if statements:
             text = "\n".join(map("\t".join, statements)) + "\n"
             parsed.triples += text.encode(errors="replace")
-        parsed.n_lines += chunk.count(LINE_END)
+        parsed.n_lines += sum(1 for _ in BytesIO(chunk))  # Quicker than `count` on long lines.
 
     def lines(self, chunk: bytes, parsed: Parsed) -> Iterable[tuple[int, bytes]]:
         """The lines that are worth parsing, numbered from 0."""
-        return enumerate(chunk.split(LINE_END))
+        return enumerate(BytesIO(chunk))
 
     def statements(self, line: bytes, parsed: Parsed) -> Iterable[Statement]:
         raise NotImplementedError

@@ -11,17 +11,14 @@ from watchog.errors import OnError
 from watchog.io import Source
 from watchog.table import PAGE, Table
 from watchog.wiki.database import Batch, scratch_database
-from watchog.wiki.dumps import Paths, read_whole
+from watchog.wiki.inputs import Paths, read_whole
 from watchog.wiki.label.distant import DistantSupervision, Profile
 from watchog.wiki.label.filters import (
     Candidate,
-    ContextFilter,
     EvidenceFilter,
     Filter,
     Judged,
     propose,
-    read_word_vectors,
-    spelling_vector,
 )
 from watchog.wiki.label.queries import Matcher
 from watchog.wiki.label.verdicts import Verdicts, read_verdicts
@@ -160,5 +157,8 @@ def _fit_filter(judged: Judged, options: LabelOptions) -> Filter:
     evidence = EvidenceFilter.default()
     if options.filter == "evidence":
         return evidence.refitted(judged) if judged else evidence
+    # Imported here, since numpy would slow every worker's start.
+    from watchog.wiki.label.context_filter import ContextFilter, read_word_vectors, spelling_vector
+
     embed = read_word_vectors(options.word_vectors) if options.word_vectors else spelling_vector
     return ContextFilter(options.filter, judged, evidence, embed)

@@ -14,8 +14,8 @@ from typing import NamedTuple
 from watchog.errors import OnError, UsageError
 from watchog.table import PAGE, Relation, Table, is_missing, present_values
 from watchog.wiki.database import Batch, Database, Row
-from watchog.wiki.dumps import Paths, as_paths
 from watchog.wiki.graph import load_graph
+from watchog.wiki.inputs import Paths, as_paths
 from watchog.wiki.options import RunOptions
 from watchog.wiki.rules import Rules, compiled
 from watchog.wiki.titles import Site, normal_title
@@ -67,6 +67,8 @@ class Profile:
 
     def looks_like(self, column: int, kinds: str) -> bool:
         """Whether half of the values of any known kind, and not too few, are of one of `kinds`."""
+        if column == PAGE:
+            return self.is_mostly(PAGE, kinds)
         needed = max(0.2, self._share(column, "") / 2)
         return any(self._share(column, kind) >= needed for kind in kinds.split("|"))
 
@@ -81,7 +83,7 @@ class Profile:
         """Whether the column could name entities, unlike one of numbers or ticks."""
         if column not in self._holds_names:
             values = self.values[column][:50]
-            self._holds_names[column] = 2 * sum(map(_could_be_name, values)) > len(values)
+            self._holds_names[column] = 2 * len(list(filter(_NAME.match, values))) > len(values)
         return self._holds_names[column]
 
     def holds_ticks(self, column: int) -> bool:
@@ -96,28 +98,28 @@ class Profile:
 
     def _share(self, column: int, kind: str) -> float:
         if column == PAGE:
-            return float(kind in self._page_kinds)
+            return float(self._is_page_of_kind(kind))
         count = self._kinds[column].get(kind, 0)
         return min(1.0, count / max(1, len(self.values[column])))
 
-    @cached_property
-    def _page_kinds(self) -> set[str]:
+    def _is_page_of_kind(self, wanted: str) -> bool:
         if self.texts["title"].startswith(("List of", "Lists of")):
-            return set()
-        sentence = _SENTENCE_END.split(self.table.context.page_intro[:INTRO_CHARACTERS], 1)[0]
-        kinds = set(self._kinds[PAGE])
-        for name, kind in self.rules.kinds.items():
-            if kind.intro and compiled(kind.intro).search(sentence):
-                kinds |= {"", name, kind.within}
-        return kinds
+            return False
+        if wanted not in (counts := self._kinds[PAGE]):
+            counts[wanted] = any(
+                compiled(kind.intro).search(self._first_sentence)
+                for name, kind in self.rules.kinds.items()
+                if kind.intro and wanted in ("", name, kind.within)
+            )
+        return bool(counts[wanted])
+
+    @cached_property
+    def _first_sentence(self) -> str:
+        return _SENTENCE_END.split(self.table.context.page_intro[:INTRO_CHARACTERS], 1)[0]
 
 
 def is_tick(cell: str) -> bool:
     return bool(_TICK.match(cell.strip()))
-
-
-def _could_be_name(value: str) -> bool:
-    return _NAME.match(value) is not None
 
 
 @lru_cache(maxsize=1 << 16)
@@ -162,7 +164,7 @@ class DistantSupervision:
 
     def batches(self) -> Iterator[Batch]:
         """The tables in their order, each with the rows from which its `Profile` is made."""
-        return self.tables.batches(_MATCHES)
+        return self.tables.batches("FROM matches ORDER BY ALL")
 
     def profiles(self) -> Iterator[Profile]:
         return (Profile(*each, self.rules) for batch in self.batches() for each in batch)
@@ -199,54 +201,53 @@ INSERT INTO kinds
 _GUESS_KINDS = """
 CREATE OR REPLACE MACRO edge_words(entity) AS
     [split_part(entity, ' ', 1) || ' ', ' ' || split_part(entity, ' ', -1)];
+CREATE OR REPLACE TABLE unknown AS
+    SELECT entity, unnest(edge_words(entity)) AS word FROM named ANTI JOIN kinds USING (entity)
+    WHERE regexp_full_match(entity, '(\\S+ ){1,3}\\p{Lu}\\S+');
+CREATE OR REPLACE TABLE words AS
+    SELECT word, count(*) AS total,
+        count_if(person) AS person, count_if(place) AS place, count_if(team) AS team
+    FROM (
+        SELECT unnest(edge_words(entity)) AS word, bool_or(kind = 'person') AS person,
+            bool_or(kind = 'place') AS place, bool_or(kind = 'team') AS team
+        FROM kinds WHERE entity LIKE '% %' AND kind <> 'character' GROUP BY entity
+    ) GROUP BY word HAVING total >= 3;
 INSERT INTO kinds
-    WITH known AS (
-        SELECT entity, kind, unnest(edge_words(entity)) AS word FROM kinds
-        WHERE entity LIKE '% %' AND kind IN ('person', 'place', 'team')
-    ), totals AS (
-        SELECT word, count(*) AS total FROM (
-            SELECT unnest(edge_words(entity)) AS word
-            FROM (SELECT DISTINCT entity FROM kinds WHERE entity LIKE '% %' AND kind <> 'character')
-        ) GROUP BY word
-    ), telling AS (
-        SELECT word, kind FROM known JOIN totals USING (word)
-        GROUP BY word, kind, total HAVING total >= 3 AND count(*) >= 0.75 * total
-    ), unknown AS (
-        SELECT entity, unnest(edge_words(entity)) AS word FROM named ANTI JOIN kinds USING (entity)
-        WHERE regexp_full_match(entity, '(\\S+ ){1,3}\\p{Lu}\\S+')
-    )
-    SELECT entity, min(kind) FROM unknown JOIN telling USING (word)
-    GROUP BY entity HAVING min(kind) = max(kind);
+    SELECT entity, min(kind)
+    FROM unknown JOIN (FROM words UNPIVOT (n FOR kind IN (person, place, team))) USING (word)
+    WHERE n >= 0.75 * total GROUP BY entity HAVING min(kind) = max(kind);
+DROP TABLE unknown; DROP TABLE words;
 """
 
 # The page's subject (column -1) is in every row, so it joins on the table alone. Rows that
 # repeat one fact count once: they are one coincidence, not many.
+# Each statement holds few joins, since they share the memory.
 _MATCH = """
-CREATE OR REPLACE TABLE placed AS
-    FROM mentions JOIN (SELECT DISTINCT * FROM roles SEMI JOIN named USING (entity)) USING (entity);
-CREATE OR REPLACE TABLE matched AS
-    WITH a AS (FROM placed WHERE side = 'subject'), b AS (FROM placed WHERE side = 'object'),
-    pairs AS (
-        SELECT t, relation, r, a.c AS c1, b.c AS c2, a.entity AS subject, b.entity AS object
-        FROM a JOIN b USING (t, r, relation) WHERE a.c <> b.c AND a.c >= 0 AND b.c >= 0
-        UNION ALL
-        SELECT t, relation, b.r, a.c, b.c, a.entity, b.entity
-        FROM a JOIN b USING (t, relation) WHERE a.c = -1 AND b.c >= 0
-        UNION ALL
-        SELECT t, relation, a.r, a.c, b.c, a.entity, b.entity
-        FROM a JOIN b USING (t, relation) WHERE b.c = -1 AND a.c >= 0
-    )
+CREATE OR REPLACE TABLE placed AS SELECT DISTINCT * FROM roles SEMI JOIN named USING (entity);
+CREATE OR REPLACE TABLE placed AS FROM mentions JOIN placed USING (entity);
+CREATE VIEW a AS FROM placed WHERE side = 'subject';
+CREATE VIEW b AS FROM placed WHERE side = 'object';
+CREATE TABLE pairs AS
+    SELECT t, relation, r, a.c AS c1, b.c AS c2, a.entity AS subject, b.entity AS object
+    FROM a JOIN b USING (t, r, relation) WHERE a.c <> b.c AND a.c >= 0 AND b.c >= 0;
+INSERT INTO pairs SELECT t, relation, b.r, a.c, b.c, a.entity, b.entity
+    FROM a JOIN b USING (t, relation) WHERE a.c = -1 AND b.c >= 0;
+INSERT INTO pairs SELECT t, relation, a.r, a.c, b.c, a.entity, b.entity
+    FROM a JOIN b USING (t, relation) WHERE b.c = -1 AND a.c >= 0;
+DROP VIEW a; DROP VIEW b; DROP TABLE placed; DROP TABLE named;
+CREATE OR REPLACE TABLE pairs AS
+    FROM pairs LEFT JOIN (SELECT *, true AS known FROM facts) USING (subject, relation, object)
+    WHERE subject <> object;
+CREATE TABLE matches AS
     SELECT t, c1, c2, relation,
         least(count(DISTINCT r) FILTER (known), count(DISTINCT (subject, object)) FILTER (known))
             AS support,
         least(count(DISTINCT r), count(DISTINCT (subject, object)))
-    FROM pairs LEFT JOIN (SELECT *, true AS known FROM facts) USING (subject, relation, object)
-    WHERE subject <> object GROUP BY ALL HAVING support > 0;
-"""
-
-_MATCHES = """
-FROM matched UNION ALL
-SELECT t, c, NULL, coalesce(kind, ''), count(DISTINCT r), NULL
-FROM mentions JOIN kinds USING (entity) GROUP BY GROUPING SETS ((t, c, kind), (t, c))
-ORDER BY ALL
+    FROM pairs GROUP BY ALL HAVING support > 0;
+DROP TABLE pairs;
+CREATE OR REPLACE TABLE mentions AS SELECT t, c, r, kind FROM mentions JOIN kinds USING (entity);
+INSERT INTO matches
+    SELECT t, c, NULL, kind, count(DISTINCT r), NULL FROM mentions GROUP BY t, c, kind;
+INSERT INTO matches SELECT t, c, NULL, '', count(DISTINCT r), NULL FROM mentions GROUP BY t, c;
+DROP TABLE mentions;
 """

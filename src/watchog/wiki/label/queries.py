@@ -47,9 +47,13 @@ class Matcher:
 
 
 @lru_cache(maxsize=1 << 16)
-def _accepting(patterns: frozenset[str], header: str) -> set[str]:
-    tests = _header_tests(patterns)
-    return {pattern for part in _parts(header) for pattern, test in tests if test(part)}
+def _accepting(patterns: frozenset[str], header: str) -> tuple[str, ...]:
+    return tuple({x for part in _parts(header) for x in _accepting_part(patterns, part)})
+
+
+@lru_cache(maxsize=1 << 16)
+def _accepting_part(patterns: frozenset[str], part: str) -> tuple[str, ...]:
+    return tuple([pattern for pattern, test in _header_tests(patterns) if test(part)])
 
 
 @cache
@@ -59,7 +63,9 @@ def _header_tests(patterns: frozenset[str]) -> list[tuple[str, Callable[[str], o
 
 @cache
 def _as_header(pattern: str) -> re.Pattern[str]:
-    return compiled(f"(?:{pattern})s?")
+    """Tidy headers are in lower case, and matching is several times quicker if case may count."""
+    has_capitals = re.search(r"(?<!\\)[A-Z]|[^\0-~]|\\[NUux]", pattern)
+    return compiled(f"(?:{pattern})s?" if has_capitals else f"(?-i:(?:{pattern})s?)")
 
 
 def _run(query: Query, profile: Profile, subjects: list[int], objects: list[int]) -> Iterator[Hit]:

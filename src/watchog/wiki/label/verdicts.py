@@ -14,7 +14,7 @@ from watchog.grid import Grid
 from watchog.io import Source
 from watchog.output import replacing
 from watchog.table import PAGE, Relation, Table
-from watchog.wiki.dumps import Paths, StrPath, as_paths, numbered_lines, read_whole
+from watchog.wiki.inputs import Paths, StrPath, as_paths, numbered_lines, read_whole
 
 VERDICTS_VERSION = 1
 EXAMPLE_ROWS = 5
