@@ -1,14 +1,16 @@
 """Headers as words, so that `firstName`, `FIRST_NAME` and `First name` read the same."""
 
 import re
+from functools import lru_cache
 
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _PLACEHOLDER = re.compile(r"(col|column|field|unnamed|var|attribute)?\d*|[vx]\d+")
 
 
-def header_words(header: str) -> list[str]:
+@lru_cache(maxsize=1 << 14)
+def header_words(header: str) -> tuple[str, ...]:
     """The words of a header, in their own letter case."""
-    return _WORD_BREAK.sub(" ", header).split()
+    return tuple(_WORD_BREAK.sub(" ", header).split())
 
 
 def header_key(header: str) -> str:

@@ -169,7 +169,8 @@ def test_a_model_of_format_1_opens_and_gains_nothing_that_it_was_not_trained_wit
 
     old, twins = Annotator.load(folder), [Table("t", [["1.50"], ["2.50"]])]
     assert [x.micro_f1 for x in watchog.evaluate(make_orders(6, seed=1), old).values()] == [1, 1]
-    n_features = [len(x.scorer.encode(twins).bags.ids) for x in (old, Annotator.load(orders_model))]
+    encoded = [x.scorer.encode(twins) for x in (old, Annotator.load(orders_model))]
+    n_features = [len(x.features.sparse.ids) for x in encoded]
     assert n_features[0] == n_features[1] - 2
 
 

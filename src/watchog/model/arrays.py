@@ -1,6 +1,6 @@
 """Array types, and helpers for ragged data laid out flat."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,11 +26,25 @@ def ranks_of(sizes: Ints) -> Ints:
     return np.arange(offsets[-1]) - np.repeat(offsets[:-1], sizes)
 
 
+def remainders[Array: Ints](values: Array, divisor: int) -> Array:
+    """As `%`, which numpy does not vectorise as it does `//`."""
+    return cast(Array, values - values // divisor * divisor)
+
+
 def run_starts(values: NDArray[Any]) -> Bools:
     """Where a value differs from the one before it."""
     starts = np.ones(len(values), bool)
     starts[1:] = values[1:] != values[:-1]
     return starts
+
+
+def greatest(values: Floats, count: int) -> Ints:
+    """The places of each row's few greatest values, in order. This is quicker than sorting."""
+    values, rows, places = values.copy(), np.arange(len(values)), []
+    for _ in range(min(count, values.shape[1])):
+        places.append(values.argmax(axis=1))
+        values[rows, places[-1]] = -np.inf
+    return np.stack(places, axis=1)
 
 
 def unit_rows(rows: Any) -> Floats:

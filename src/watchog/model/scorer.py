@@ -12,7 +12,7 @@ from watchog.model import wide
 from watchog.model.arrays import Floats, Ints
 from watchog.model.embedding import QuantisedTable
 from watchog.model.encoders.fast import FastEncoder
-from watchog.model.features.bags import Bags
+from watchog.model.features.bags import WideFeatures
 from watchog.model.folder import ModelFolder
 from watchog.model.graph import Graph
 from watchog.model.kernel_ridge import KernelRidgeHead
@@ -27,7 +27,7 @@ class Encoded:
     vectors: Floats
     wide: dict[str, Floats]
     """Each row's pooled evidence, for each task that has a wide part."""
-    bags: Bags | None
+    features: WideFeatures | None
     """Each row's features for the wide part, from an encoder that has them."""
     members: Sequence[Encoded] = ()
     """The same from each further member of an ensemble."""
@@ -56,14 +56,14 @@ class Scorer:
         self._members = [Scorer(member, threads) for member in folder.members()]
 
     def encode(self, tables: Sequence[Table]) -> Encoded:
-        vectors, bags = self._encoder(tables)
+        vectors, features = self._encoder(tables)
         pooled: dict[str, Floats] = {
-            task: table.pool(bags.folded(len(table.rows)))
+            task: table.pool_wide(features)
             for task, table in self._wide.items()
-            if bags is not None
+            if features is not None
         }
         members = [member.encode(tables) for member in self._members]
-        return Encoded(Layout.of(tables), vectors, pooled, bags, members)
+        return Encoded(Layout.of(tables), vectors, pooled, features, members)
 
     def types(self, encoded: Encoded) -> Floats:
         """The confidence of each type, for each row."""
@@ -121,7 +121,7 @@ def _deep_logits(graph: Graph, encoded: Encoded, rows: Ints) -> Floats:
 
 def _load_encoder(
     folder: ModelFolder, tensors: dict[str, NDArray[Any]], threads: int | None
-) -> Callable[[Sequence[Table]], tuple[Floats, Bags | None]]:
+) -> Callable[[Sequence[Table]], tuple[Floats, WideFeatures | None]]:
     if folder.encoder["kind"] == "fast":
         return FastEncoder(folder, tensors, threads)
     # Importing the tokeniser would slow every start of the fast encoder.

@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from watchog.model.arrays import Floats, Ints
 from watchog.model.embedding import QuantisedTable
 from watchog.model.features import Features, Featuriser
-from watchog.model.features.bags import Bags
+from watchog.model.features.bags import WideFeatures
 from watchog.model.folder import ModelFolder
 from watchog.model.graph import Graph
 from watchog.table import Table
 
 WINDOW = 128
 """The most columns that attend to each other."""
+_PADDING_STEP = 4
 _MEANING_WEIGHT = 1.5
 
 
@@ -28,36 +29,39 @@ class FastEncoder:
         self._embeddings = QuantisedTable.stored(tensors, "encoder.embeddings")
         self._graph = Graph(folder.files["encoder.onnx"], threads)
 
-    def __call__(self, tables: Sequence[Table]) -> tuple[Floats, Bags | None]:
-        """A vector for each row of the tables' layout, and the rows' bags for the wide part."""
+    def __call__(self, tables: Sequence[Table]) -> tuple[Floats, WideFeatures]:
+        """A vector for each row of the tables' layout, and the wide part's features."""
         features = self._featurise(tables)
         pooled = self._embeddings.pool(features.deep).reshape(len(features.layout), -1)
-        wide = wide_bags(features, pooled[:, : self._embeddings.rows.shape[1]])
+        wide = wide_features(features, pooled[:, : self._embeddings.rows.shape[1]])
         inputs = np.concatenate([pooled, features.statistics], axis=1)
-        # Windows of one size run together. With no padding, a batch cannot change a result.
-        by_size: dict[int, list[Ints]] = defaultdict(list)
+        # Windows of about one size run together. Each is padded by its own size alone, so that a
+        # batch cannot change a result.
+        by_width: dict[int, list[Ints]] = defaultdict(list)
         for window in features.layout.windows(WINDOW):
-            by_size[len(window)].append(window)
+            by_width[-(-len(window) // _PADDING_STEP) * _PADDING_STEP].append(window)
         order, vectors = [], []
-        for windows in by_size.values():
+        for width, windows in by_width.items():
             rows = np.concatenate(windows)
-            places = np.arange(len(rows))
-            grid = places.reshape(len(windows), -1)
+            is_padding = np.arange(width) >= np.array([[len(window)] for window in windows])
+            places = np.flatnonzero(~is_padding)
+            grid = np.zeros(is_padding.shape, np.int64)
+            grid.flat[places] = np.arange(len(rows))
             order.append(rows)
             vectors += self._graph(
                 inputs=inputs[rows],
                 positions=features.positions[rows],
                 grid=grid,
-                windows=np.zeros_like(grid),
+                windows=is_padding.astype(np.int64),
                 places=places,
             )
         return np.concatenate(vectors)[np.argsort(np.concatenate(order))], wide
 
 
-def wide_bags(features: Features, known_words: NDArray[np.float32]) -> Bags:
+def wide_features(features: Features, known_words: NDArray[np.float32]) -> WideFeatures:
     """The sparse features, and the direction of a column's word vectors.
 
     With these, a linear model carries what it learns about one word over to similar ones.
     """
     lengths = np.linalg.norm(known_words, axis=1, keepdims=True)
-    return features.wide.with_dense(known_words * (_MEANING_WEIGHT / (lengths + 1e-6)))
+    return WideFeatures(features.wide, known_words * (_MEANING_WEIGHT / (lengths + 1e-6)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from watchog.model.arrays import Ints
+from watchog.model.arrays import Ints, remainders
 from watchog.model.features import tokens
 from watchog.model.features.bags import ID_BITS, Bags, count_features
 from watchog.model.features.characters import Characters
@@ -94,32 +94,36 @@ class Featuriser:
         }
         if self.compare_columns:
             hashed[NEIGHBOURS].append(standings(layout, shapes[0], numbers))
-        occurrences: dict[int, list[tuple[Ints, Ints]]] = {
+        occurrences: dict[int, list[tuple[Ints, Hashes]]] = {
             kind: [(family.row, family.hash >> (32 - ID_BITS)) for family in families]
             for kind, families in hashed.items()
         }
         occurrences[KNOWN_WORDS] = [self._known(words)]
         occurrences[KNOWN_HEADER_WORDS] = list(map(self._known, schema.words))
-        deep, wide = self._bags(occurrences, len(layout))
+        bags = count_features(occurrences, len(layout), N_KINDS)
+        kinds = np.tile(np.arange(N_KINDS), len(layout))
+        deep, wide = self._deep(bags, kinds), _wide(bags, kinds)
         return Features(layout, deep, wide, statistics, (layout.column - PAGE) * self.keep_order)
 
-    def _known(self, words: Tokens) -> tuple[Ints, Ints]:
+    def _known(self, words: Tokens) -> tuple[Ints, Hashes]:
         index = np.searchsorted(self.vocabulary, words.hash)
         is_known = np.append(self.vocabulary, np.uint32(0))[index] == words.hash
         is_known &= index < len(self.vocabulary)
-        return words.row[is_known], index[is_known]
+        return words.row[is_known], index[is_known].astype(np.uint32)
 
-    def _bags(
-        self, occurrences: dict[int, list[tuple[Ints, Ints]]], n_rows: int
-    ) -> tuple[Bags, Bags]:
-        row, kind, ids, weights = count_features(occurrences, N_KINDS)
-        is_wide, is_deep = kind >= NGRAMS, kind < N_DEEP_KINDS
-        deep_ids = np.where(is_wide, ids % self.hashed_rows, ids + self.hashed_rows)
-        deep_bag = row * N_DEEP_KINDS + kind
-        return (
-            Bags.of(deep_bag[is_deep], deep_ids[is_deep], weights[is_deep], n_rows * N_DEEP_KINDS),
-            Bags.of(row[is_wide], ids[is_wide], (weights * _WIDE_WEIGHTS[kind])[is_wide], n_rows),
-        )
+    def _deep(self, bags: Bags, kinds: Ints) -> Bags:
+        is_deep = kinds < N_DEEP_KINDS
+        bags = bags.where(is_deep)
+        is_hashed, n_hashed = bags.of_entries(kinds[is_deep] >= NGRAMS), self.hashed_rows
+        ids = np.where(is_hashed, remainders(bags.ids, n_hashed), bags.ids + n_hashed)
+        return Bags(ids, bags.weights, bags.offsets)
+
+
+def _wide(bags: Bags, kinds: Ints) -> Bags:
+    is_wide = kinds >= NGRAMS
+    bags = bags.where(is_wide)
+    weights = bags.weights * bags.of_entries(_WIDE_WEIGHTS[kinds[is_wide]])
+    return Bags(bags.ids, weights, bags.offsets[:: N_KINDS - NGRAMS])
 
 
 def sample_cells(column: list[str]) -> tuple[list[str], tuple[float, int, int]]:

@@ -1,6 +1,7 @@
 """Many texts as one array of code points, so that numpy does the per-character work."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -39,7 +40,7 @@ class Characters:
     """
 
     def __init__(self, groups: Sequence[Sequence[str]]) -> None:
-        texts = [text for group in groups for text in group]
+        texts = list(chain.from_iterable(groups))
         self.n_groups = len(groups)
         self.group_sizes = np.fromiter(map(len, groups), np.int64, len(groups))
         self.group_of_text = owners_of(self.group_sizes)
@@ -53,8 +54,8 @@ class Characters:
         codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
         codes = codes.clip(1, _PLANE - 1).astype(np.intp)
         codes[self.starts] = codes[offsets[1:] - 1] = 0
-        self.classes = _CLASSES[codes]
-        self.codes = _FOLDED[codes]
+        self.classes = _CLASSES.take(codes)
+        self.codes = _FOLDED.take(codes)
         """Lower case, with one kind of space and of dash."""
         self.is_digit = self.classes == DIGIT
         self.is_letter = (self.classes == LOWER) | (self.classes == UPPER)

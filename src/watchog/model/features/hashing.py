@@ -5,7 +5,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from watchog.model.arrays import Ints, ranks_of
+from watchog.model.arrays import Ints, ranks_of, remainders
 
 Hashes = NDArray[np.uint32]
 
@@ -24,7 +24,8 @@ def hash_segments(codes: Ints, starts: Ints) -> Hashes:
     """One hash for each stretch of `codes` from a start to the next."""
     if not len(starts):
         return np.zeros(0, np.uint32)
-    powers = _POWERS[ranks_of(np.diff(starts, append=len(codes))) % len(_POWERS)]
+    places = ranks_of(np.diff(starts, append=len(codes)))
+    powers = _POWERS.take(remainders(places, len(_POWERS)))
     return np.add.reduceat(codes.astype(np.uint32) * powers, starts, dtype=np.uint32)
 
 

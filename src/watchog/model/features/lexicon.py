@@ -10,8 +10,8 @@ from watchog.headers import header_words
 
 _LETTERS_OR_REST = re.compile(r"[^\W\d]+|\d+")
 _SPLIT_LENGTHS = range(4, 40)
-_UNKNOWN_COST, _UNKNOWN_LETTER_COST = 7.0, 1.5
-"""What a piece that is no known word costs, on the scale of a known one's log rank."""
+_UNKNOWN_COSTS = [7.0 + 1.5 * length for length in range(_SPLIT_LENGTHS.stop)]
+"""What a piece that is no known word costs by its length, on the scale of a word's log rank."""
 
 
 class Lexicon:
@@ -36,17 +36,20 @@ class Lexicon:
         """The likeliest words that were run together, by the Viterbi algorithm."""
         if len(word) not in _SPLIT_LENGTHS:
             return [word]
+        # For each start of the word: its least cost, and where its last piece then starts.
         best: list[tuple[float, int]] = [(0, 0)]
+        cost_of = self._costs.get
         for end in range(1, len(word) + 1):
-            best.append(min((best[i][0] + self._cost(word[i:end]), i) for i in range(end)))
+            costs = [
+                before + (cost_of(word[start:end]) or _UNKNOWN_COSTS[end - start])
+                for start, (before, _) in enumerate(best)
+            ]
+            best.append((least := min(costs), costs.index(least)))
         pieces, end = [], len(word)
         while end:
             pieces.append(word[best[end][1] : end])
             end = best[end][1]
         return pieces[::-1]
-
-    def _cost(self, piece: str) -> float:
-        return self._costs.get(piece) or _UNKNOWN_COST + _UNKNOWN_LETTER_COST * len(piece)
 
     def _spell_out(self, header: str) -> str:
         known = self.spellings

@@ -73,17 +73,19 @@ def _decimal_points(chars: Characters, marks: Ints, starts: Ints, ends: Ints) ->
 
 def check_digits(chars: Characters) -> list[Bools]:
     """Which texts pass the Luhn (cards), GS1 (barcodes) and modulo 11 (ISBN, ISSN) checks."""
-    n_digits = np.bincount(chars.text[chars.is_digit], minlength=len(chars.lengths))
-    text = owners_of(n_digits)
-    digit = chars.codes[chars.is_digit].astype(np.int64) - ord("0")
-    from_right = offsets_of(n_digits)[1:][text] - np.arange(len(text)) - 1
+    positions = np.flatnonzero(chars.is_digit)
+    text = chars.text[positions]
+    n_digits = np.bincount(text, minlength=len(chars.lengths))
+    is_long = n_digits >= _SHORTEST_CHECKED_CODE
+    positions, text = positions[is_long[text]], text[is_long[text]]
+    digit = chars.codes[positions].astype(np.int64) - ord("0")
+    from_right = offsets_of(n_digits * is_long)[1:][text] - np.arange(len(text)) - 1
     is_odd = from_right & 1
     checks = (
         (np.where(is_odd, _LUHN_DOUBLED[digit], digit), 10),
         (digit * (1 + 2 * is_odd), 10),
         (digit * (from_right + 1), 11),
     )
-    is_long = n_digits >= _SHORTEST_CHECKED_CODE
     return [
         is_long & (np.bincount(text, terms, len(n_digits)).astype(np.int64) % modulus == 0)
         for terms, modulus in checks

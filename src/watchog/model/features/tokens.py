@@ -42,7 +42,8 @@ def whole_texts(chars: Characters, codes: Ints, family: str, keep: Bools | None 
     """One token for each text, from the codes that `keep` marks."""
     starts = chars.starts
     if keep is not None:
-        codes, starts = codes[keep], np.cumsum(keep)[starts] - 1
+        kept = np.flatnonzero(keep)
+        codes, starts = codes[kept], np.flatnonzero(run_starts(chars.text[kept]))
     return Tokens(chars.group_of_text, salted(hash_segments(codes, starts), family))
 
 

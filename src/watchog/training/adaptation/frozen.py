@@ -11,7 +11,7 @@ from watchog.errors import UsageError
 from watchog.model import wide
 from watchog.model.annotator import type_probabilities, what_rows_have
 from watchog.model.arrays import Bools, Floats, Ints
-from watchog.model.features.bags import Bags
+from watchog.model.features.bags import WideFeatures
 from watchog.model.folder import ModelFolder
 from watchog.model.layout import Layout, in_batches
 from watchog.model.scorer import Encoded, Scorer
@@ -111,21 +111,21 @@ class Encoding:
 
     def _matrix(self, n_rows: int) -> sparse.csr_array:
         shape = (len(self.layout), n_rows)
-        if self.encoded.bags is None:
+        if self.encoded.features is None:
             return sparse.csr_array(shape, dtype=np.float32)
-        bags = self.encoded.bags.folded(n_rows)
+        bags = self.encoded.features.bags().folded(n_rows)
         matrix = sparse.csr_array((bags.weights, bags.ids, bags.offsets), shape, copy=True)
         matrix.sum_duplicates()
         return matrix
 
 
 def _joined(parts: Sequence[Encoded], layout: Layout) -> Encoded:
-    bags = [part.bags for part in parts if part.bags is not None]
+    features = [part.features for part in parts if part.features is not None]
     return Encoded(
         layout,
         vectors=np.concatenate([part.vectors for part in parts]),
         wide={name: np.concatenate([x.wide[name] for x in parts]) for name in parts[0].wide},
-        bags=Bags.joined(bags) if bags else None,
+        features=WideFeatures.joined(features) if features else None,
         members=[_joined(x, layout) for x in zip(*(part.members for part in parts), strict=True)],
     )
 

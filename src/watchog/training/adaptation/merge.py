@@ -35,7 +35,7 @@ def merge_adapters(
     for name, adapter in adapters.items():
         if adapter.correction is None or not adapter.task.labels:
             continue
-        has_wide = encoding.encoded.bags is not None
+        has_wide = encoding.encoded.features is not None
         gains_wide = has_wide and name not in encoding.encoded.wide
         task = tasks[name] = _extended_task(adapter, gains_wide)
         first = _extended_heads(first, name, adapter.blend, _weights(adapter, task, has_wide))

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from watchog.model.arrays import Ints, owners_of, ranks_of
-from watchog.model.encoders.fast import WINDOW, wide_bags
+from watchog.model.encoders.fast import WINDOW, wide_features
 from watchog.model.features import KNOWN_WORDS, N_DEEP_KINDS, NGRAMS, Featuriser
 from watchog.model.features.statistics import N_STATISTICS
 from watchog.table import Table
@@ -62,7 +62,8 @@ class FastEncoder(Encoder):
             return Inputs(features.layout, arrays)
         with torch.no_grad():
             known_words = self.embeddings(arrays["lookup"])[KNOWN_WORDS::N_DEEP_KINDS]
-        return Inputs(features.layout, arrays, wide_bags(features, known_words.cpu().numpy()))
+        wide = wide_features(features, known_words.cpu().numpy())
+        return Inputs(features.layout, arrays, wide.bags())
 
     def forward(self, inputs: Inputs) -> Tensor:
         vectors: Tensor = self.mixer(**self._mixer_inputs(inputs))
