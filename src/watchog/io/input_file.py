@@ -40,6 +40,7 @@ _ENCODINGS = (
 # ASCII, and signs such as £, € and ° that stand in no word: they tell chardet of no language.
 _ONLY_SIGNS = re.compile(rb"(?:[\x01-\x7f]++|[\x80\xa3\xa5\xa7\xa9\xae\xb0](?![a-z\x80-\xff]))*+")
 _LINE_END = re.compile(r"\r\n?|\n")
+_MEMBER_MARK = re.compile(r"#(?<=\w#)(?=[^#]*\.)")
 _SUFFIXES = re.compile(r"(?<=.)(\.[A-Za-z][A-Za-z\d]{0,7})+$")
 
 
@@ -236,7 +237,8 @@ def suffix_of(id_: str) -> str:
 
 def _file_name(id_: str) -> str:
     path = id_.partition("?")[0] if id_.startswith(("http://", "https://")) else id_
-    return re.split(r"[/\\]|(?<=\w)#(?=[^#]*\.)", path.rstrip("/\\"))[-1]
+    name = path.replace("\\", "/").rstrip("/").rpartition("/")[2]
+    return _MEMBER_MARK.split(name)[-1]
 
 
 def _detect_encoding(sample: bytes) -> str:

@@ -73,7 +73,7 @@ def _find(
     cells = [list(map(str.strip, column)) for column in zip(*body.sample.rows(), strict=True)]
     cells = cells or [[] for _ in names]
     kept = [index for index, column in enumerate(cells) if names[index] or any(column)]
-    left_out = body.left_out + Counter({"empty column": len(names) - len(kept)})
+    left_out = {**body.left_out, "empty column": len(names) - len(kept)}
     table = Table(
         id=id_,
         columns=[cells[index] for index in kept],
@@ -81,7 +81,7 @@ def _find(
         header_in_doubt=is_guess and bool(header_rows) and not is_surely_header(names, columns),
         skipped=[
             *([f"{count_of(n_above, 'row')} above the table"] if n_above else []),
-            *(count_of(n, what) for what, n in left_out.items()),
+            *(count_of(n, what) for what, n in left_out.items() if n),
             *([f"{count_of(n_notes, 'row')} below the table"] if n_notes else []),
         ],
     )

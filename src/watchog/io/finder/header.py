@@ -206,7 +206,7 @@ def _standing_out(row: Row, columns: list[Column]) -> list[str]:
     return [
         cell
         for cell, column in zip(row, columns, strict=False)
-        if column.clashes(cell) or is_heading_year(cell, column)
+        if cell and (column.clashes(cell) or is_heading_year(cell, column))
     ]
 
 

@@ -16,9 +16,9 @@ _KINDS = re.compile(
     r"""(?P<date>(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?)([ T]\d.*)?)
     |(?P<number>[-+−<>~(]?\ ?[$€£¥₹]?\ ?-?[.,]?\d[\d.,'’\s]*(e[-+]?\d+)?\ ?[%$€£*)]?)
     |(?P<flag>true|false|yes|no)
-    |(?P<email>[^@\s]+@[^@\s.]+\.\S+)
+    |(?P<email>[^@\s]++@[^@\s.]++\.\S+)
     |(?P<url>(https?://|www\.)\S+)
-    |(?P<setting>(export\ )?[a-z_][\w.-]*\ ?=.*)""",
+    |(?P<setting>(export\ )?[a-z_][\w.-]*+\ ?=.*)""",
     re.VERBOSE | re.IGNORECASE,
 )
 _DIGITS, _WORDS = re.compile(r"\d+"), re.compile(r"[^\W\d]+( [^\W\d]+)*")
@@ -51,7 +51,7 @@ def _kind_of_start(cell: str) -> str:
 
 
 def is_year(cell: str) -> bool:
-    return bool(_YEAR.fullmatch(cell))
+    return len(cell) == 4 and bool(_YEAR.fullmatch(cell))
 
 
 def is_name(cell: str) -> bool:

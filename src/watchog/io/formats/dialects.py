@@ -46,7 +46,7 @@ def _plausible_quoting(text: str, sample: str, delimiter: str) -> tuple[list[Dia
     separator = re.escape(delimiter)
     inside = f"[^{separator}\r\n]"
     dialects, evidence = [Dialect(delimiter)], []
-    if "'" in sample and re.search(f"(?<!{inside})'[^'\n]*'(?!{inside})", sample):
+    if "'" in sample and re.search(f"'(?<!{inside}')[^'\n]*'(?!{inside})", sample):
         dialects.insert(0, Dialect(delimiter, "'"))
     if escape := re.search(rf'\\[{separator}"]', text):
         # A path may end a cell with a backslash, but \" within a cell is nothing but an escape.
@@ -72,7 +72,7 @@ def _plausible_delimiters(sample: str) -> list[str]:
     lines = [line.strip(" ") for line in _QUOTED.sub("q", sample).splitlines() if line.strip()]
     if _is_one_named_column(lines):
         return []
-    spread = {each: sum(each in line for line in lines) for each in _USUAL}
+    spread = {each: sum(each in x for x in lines) if each in sample else 0 for each in _USUAL}
     most = max(spread.values())
     if most and (2 * most > len(lines) or any(each in lines[0] for each in _USUAL)):
         # A comma before a space is punctuation, unless nothing else is as widespread.

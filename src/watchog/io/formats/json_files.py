@@ -43,7 +43,8 @@ class _LongArray(list[Any]):
 
 
 def is_json(start: str) -> bool:
-    return bool(_JSON_START.match(_ASIDE.sub("", start).lstrip()))
+    has_brackets = "{" in start or "[" in start
+    return has_brackets and bool(_JSON_START.match(_ASIDE.sub("", start).lstrip()))
 
 
 def is_record_line(line: str) -> bool:
