@@ -33,7 +33,7 @@ class Privacy:
 
     def to_dict(self) -> dict[str, Any]:
         found = {"verdict": self.verdict, "categories": self.categories, "reasons": self.reasons}
-        return {**found, **({"by_person": True} if self.by_person else {})}
+        return {**found, "by_person": True} if self.by_person else found
 
 
 class Candidate(NamedTuple):
@@ -66,7 +66,7 @@ class ColumnAnnotation:
 
     def is_a(self, type_: str) -> bool:
         """Whether the column has this type or a narrower one: a `price` is a `money_amount`."""
-        return type_ in (self.type, *self.broader, *(self.types or ()))
+        return type_ == self.type or type_ in self.broader or type_ in (self.types or ())
 
     def with_type(self, type_: str | None) -> Self:
         """The column as sure to be of this type, or of none."""
@@ -88,7 +88,7 @@ class ColumnAnnotation:
             "type": self.type,
             "broader": self.broader,
             "confidence": self.confidence,
-            "candidates": [candidate._asdict() for candidate in self.candidates],
+            "candidates": [{"label": label, "confidence": p} for label, p in self.candidates],
             "data_type": self.data_type,
             "format": self.format,
             "privacy": self.privacy.to_dict(),

@@ -9,7 +9,7 @@ END = "\0"
 
 
 def joined(cells: Sequence[str]) -> str:
-    text = END.join([*cells, ""])
+    text = END.join(cells) + END if cells else ""
     if text.count(END) == len(cells):
         return text
     return joined([cell.replace(END, " ") for cell in cells])

@@ -14,7 +14,7 @@ import numpy as np
 from watchog.annotation import Annotation, Candidate, ColumnAnnotation, Privacy, RelationAnnotation
 from watchog.errors import UsageError
 from watchog.io import ReadOptions, Source, read_tables
-from watchog.model.arrays import Bools, Floats, Ints
+from watchog.model.arrays import Bools, Floats, Ints, greatest
 from watchog.model.data_types import Storage, storage_of
 from watchog.model.first_row import settle_first_rows
 from watchog.model.folder import BUILT_IN, MANIFEST, ModelFolder
@@ -142,7 +142,9 @@ class Annotator:
             column.by_person or column.rule or column.is_a(proved_type)
         ):
             column = replace(column.with_type(proved_type), broader=[*broader[proved_type]])
-        return replace(column, privacy=privacy)
+        # No caller has seen this column yet, and a copy would cost more than its verdict did.
+        object.__setattr__(column, "privacy", privacy)
+        return column
 
     def _overridden(
         self, annotation: Annotation, overrides: Sequence[Override], made: list[Label]
@@ -213,7 +215,7 @@ class Annotator:
         # The answer comes first. Its ancestors are likelier still, but are no rivals to it.
         merit = totals - 2 * task.hierarchy.is_broader[chosen]
         merit[np.arange(n_rows), chosen] += chosen != NO_TYPE
-        ranked = np.argsort(-merit, axis=1)[:, :N_CANDIDATES]
+        ranked = greatest(merit, N_CANDIDATES)
         return totals, ranked, (chosen != NO_TYPE).astype(int).tolist()
 
     def _relations(self, encoded: Encoded, has_values: Bools) -> list[list[RelationAnnotation]]:

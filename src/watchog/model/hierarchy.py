@@ -24,7 +24,11 @@ class Hierarchy:
 
     def totals(self, own: Floats) -> Floats:
         """From each label's probability alone, its probability with those of its descendants."""
-        return np.minimum(own + own @ self.is_broader[:-1], 1) if self._depth else own
+        if not self._depth:
+            return own
+        totals, parents = own.copy(), np.flatnonzero(self.is_broader.any(axis=0))
+        totals[:, parents] += own @ self.is_broader[:-1, parents]
+        return np.minimum(totals, 1, out=totals)
 
     def merged(self, own: Floats, labels: Collection[str]) -> Floats:
         """Each probability moved to the nearest of `labels` at or above its own, if any."""

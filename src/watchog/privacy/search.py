@@ -20,6 +20,7 @@ from watchog.headers import header_words
 from watchog.privacy.detectors import BARE, DETECTORS, PASSWORD_NAMES, Detector
 
 _SHORTEST_PASSWORD = 4
+_PASSWORD_HEADERS = PASSWORD_NAMES.split("|")
 _SURE, _POSSIBLE = 2.5, 1.0
 """Base-10 log-odds."""
 _ABOVE_CHANCE = 2.5
@@ -82,7 +83,7 @@ def find_values(cells: list[str], header: str, known_types: Collection[str] = ()
 def find_passwords(cells: list[str], header: str) -> list[Finding]:
     """People's passwords look like words or user names, so the header alone can tell."""
     words = header_words(header)
-    if not words or words[-1].lower() not in PASSWORD_NAMES.split("|"):
+    if not words or words[-1].lower() not in _PASSWORD_HEADERS:
         return []
     found = [cell for cell in cells if len(cell) >= _SHORTEST_PASSWORD and not {" ", "/"} & {*cell}]
     if len(set(found)) < 3 or 2 * len(found) <= len(cells) - cells.count(""):

@@ -32,6 +32,7 @@ _LIKELY_PEOPLE = 0.15
 """For bookkeeping, which says little itself, and an empty column, which is otherwise `unread`."""
 
 _CATEGORY_OF = SOMETIMES_PERSONAL | ALWAYS_PERSONAL
+_CREDENTIALS = {name for name, category in _CATEGORY_OF.items() if category == "credential"}
 
 
 class _Ground(NamedTuple):
@@ -108,7 +109,7 @@ class Assessor:
             grounds = [] if cleared else self._from_types(column, its, is_read, own_types)
             if any(finding.is_sure for finding in findings):
                 grounds = [ground for ground in grounds if ground.verdict == "yes"]
-            grounds += (_from_values(finding, len(values)) for finding in findings)
+            grounds += [_from_values(finding, len(values)) for finding in findings]
             yield _privacy(column, grounds, is_read), findings[0].proved_type if findings else None
 
     def _findings(self, cells: list[str], header: str, its: _Evidence) -> list[Finding]:
@@ -116,8 +117,7 @@ class Assessor:
         findings = find_values(cells, header, known)
         if its.free_text + its.may_hide_names >= _SURE_TYPE > its.always:
             findings += find_names(cells, is_prose=its.free_text > its.may_hide_names)
-        is_credential = any(_CATEGORY_OF.get(name) == "credential" for name in known)
-        if not (findings or is_credential) and its.bookkeeping < _SURE_TYPE:
+        if not findings and _CREDENTIALS.isdisjoint(known) and its.bookkeeping < _SURE_TYPE:
             return find_passwords(cells, header)
         return findings
 

@@ -2,6 +2,7 @@
 
 import secrets
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
@@ -26,12 +27,17 @@ def sketch_key(folder: Path) -> bytes:
 
 def encrypted(sketch: Sketch, key: bytes) -> bytes:
     """AES-SIV gives the same bytes for the same sketch, so an unchanged table stays unchanged."""
-    return AESSIV(key).encrypt(sketch.to_bytes(), None)
+    return _cipher(key).encrypt(sketch.to_bytes(), None)
 
 
 def decrypted(stored: bytes | None, key: bytes) -> Sketch:
     """A table that was last read with another key, or by an earlier release, joins nothing."""
     with suppress(InvalidTag):
         if stored:
-            return Sketch.from_bytes(AESSIV(key).decrypt(stored, None))
+            return Sketch.from_bytes(_cipher(key).decrypt(stored, None))
     return Sketch.empty()
+
+
+@lru_cache(maxsize=1)
+def _cipher(key: bytes) -> AESSIV:
+    return AESSIV(key)

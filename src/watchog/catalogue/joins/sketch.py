@@ -48,7 +48,7 @@ _MISSING = {case(word) for word in MISSING_WORDS for case in (str, str.upper, st
 _NO_ID = ("0", "-1")
 """What stands for none in a column of ids, more often than for a row."""
 _WORD = re.compile(r"[^\W_]+")
-_LETTERS = re.compile(r"\D*")
+_DIGIT = re.compile(r"\d")
 
 
 class Sketch(NamedTuple):
@@ -65,7 +65,7 @@ class Sketch(NamedTuple):
 
     @classmethod
     def of(cls, annotation: Annotation) -> Self:
-        table, records, hashes = annotation.table, [], list[int]()
+        table, records, hashed = annotation.table, [], list[str]()
         n_read = max(map(len, table.columns), default=0)
         read_share = n_read / table.n_rows if table.n_rows else float(not table.sampled)
         keys, is_declared = 0, len(table.primary_key) == 1
@@ -76,42 +76,46 @@ class Sketch(NamedTuple):
         for place, column in enumerate(sorted(annotation.columns, key=key_order)):
             if (values := _values(table.columns[column.index], column)) is None:
                 continue
-            n_distinct, n_filled = len(values.distinct), values.n_filled
+            kind, distinct, n_filled, low, high = values
+            n_distinct = len(distinct)
             is_key = keys < _MOST_KEYS and (
                 (column.index,) == table.primary_key
                 or _may_be_key(column, n_distinct, n_read, is_first=not (keys or is_declared))
             )
             keys += is_key
-            kept = _spread(values.distinct, _MOST_KEY_HASHES if is_key else N_PROBES)
-            if not is_key and values.kind == INTEGER and values.high > 0:
+            kept = _spread(distinct, _MOST_KEY_HASHES if is_key else N_PROBES)
+            if not is_key and kind == INTEGER and high > 0:
                 kept = [value for value in kept if value not in _NO_ID]
-            hashes += map(crc32, encoded(joined(kept).lower()).split(b"\0")[:-1])
+            hashed += kept
+            shape, prefix = _pattern(kept) if kind == TEXT else (0, 0)
             records.append(
                 (
-                    *(
-                        column.index,
-                        place == 0,
-                        values.kind,
-                        keys * is_key,
-                        column.is_a("identifier"),
-                    ),
+                    column.index,
+                    place == 0,
+                    kind,
+                    keys * is_key,
+                    column.is_a("identifier"),
                     crc32(encoded(column.type or "")),
-                    *(n_distinct, n_distinct / max(n_filled, 1), n_filled / max(n_read, 1)),
-                    *(len(kept), read_share * len(kept) / max(n_distinct, 1)),
-                    *(
-                        values.low,
-                        values.high,
-                        *(_pattern(kept) if values.kind == TEXT else (0, 0)),
-                    ),
+                    n_distinct,
+                    n_distinct / (n_filled or 1),
+                    n_filled / (n_read or 1),
+                    len(kept),
+                    read_share * len(kept) / (n_distinct or 1),
+                    low,
+                    high,
+                    shape,
+                    prefix,
                 )
             )
+        hashes = map(crc32, encoded(joined(hashed).lower()).split(b"\0")[:-1])
+        types = {y for x in annotation.columns for y in (x.type, *x.broader, *(x.types or ()))}
         return cls(
             table.name,
             [column.header for column in annotation.columns],
             table.foreign_keys,
-            any(column.is_a(type_) for column in annotation.columns for type_ in _PERSON_TYPES),
+            not types.isdisjoint(_PERSON_TYPES),
             np.array(records, COLUMN),
-            np.array(hashes, "<u4"),
+            np.fromiter(hashes, "<u4"),
         )
 
     @classmethod
@@ -179,7 +183,9 @@ def _may_be_key(column: ColumnAnnotation, n_distinct: int, n_read: int, is_first
 
 def _spread(values: list[str], most: int) -> list[str]:
     """At most so many values, in an order in which the first few come from all over."""
-    values = values[:: -(-len(values) // most) or 1]
+    if len(values) <= N_PROBES:
+        return values
+    values = values[:: -(-len(values) // most)]
     step = -(-len(values) // N_PROBES)
     return [value for start in range(step) for value in values[start::step]]
 
@@ -187,7 +193,8 @@ def _spread(values: list[str], most: int) -> list[str]:
 def _pattern(values: list[str]) -> tuple[int, int]:
     """Hashes of the first value's punctuation, and of the letters that the values start with."""
     first, last = values[0].lower(), values[-1].lower()
-    starts = [match[0] for x in (first, last) if (match := _LETTERS.match(x))]
-    shape = _WORD.sub("a", first) + "9" * (starts[0] != first)
-    prefix = starts[0] if starts[0] == starts[1] != first else ""
+    start = _DIGIT.split(first, maxsplit=1)[0]
+    has_digit = start != first
+    shape = _WORD.sub("a", first) + "9" * has_digit
+    prefix = start if has_digit and start == _DIGIT.split(last, maxsplit=1)[0] else ""
     return crc32(encoded(shape)), crc32(encoded(prefix))
