@@ -1,23 +1,27 @@
+import sys
+from collections import Counter
 from itertools import chain
 from pathlib import Path
 
 from watchog.cli.console import (
-    Failures,
     Model,
     NoHeaders,
     OutFile,
     Overwrite,
-    PassedOver,
     Reading,
     Sources,
     other_inputs,
     results_file,
+    show_error,
 )
 from watchog.errors import WatchogError, at_least_one
 from watchog.io import input_files, read_tables
+from watchog.io.finder import count_of
 from watchog.labels.files import read_overrides
 from watchog.model.annotator import Annotator
+from watchog.report.annotation_page import Gap
 from watchog.report.annotations import Format, write_annotations
+from watchog.report.plain import for_terminal
 
 _FORMAT_OF_SUFFIX: dict[str, Format] = {
     ".json": "json",
@@ -52,16 +56,14 @@ def annotate(
         By default what the suffix of --out says, or else a table.
     """
     overrides, annotator = read_overrides(rules, labels), Annotator.load(model)
-    failures, unread = Failures(), PassedOver()
-    gaps: list[tuple[str, str]] = []
+    gaps: list[Gap] = []
 
     def fail(error: WatchogError) -> None:
-        failures(error)
-        gaps.append(("failed", str(error)))
+        show_error(error)
+        gaps.append(Gap("failed", str(error)))
 
     def pass_over(name: str, reason: str) -> None:
-        unread(name, reason)
-        gaps.append(("passed over", f"{name}: {reason}."))
+        gaps.append(Gap("passed over", reason, name))
 
     tables = read_tables(sources, reading, on_error=fail, on_unread=pass_over)
     format = format or _FORMAT_OF_SUFFIX.get(out.suffix if out else "", "table")
@@ -76,5 +78,15 @@ def annotate(
             )
             write_annotations(annotations, format, file, gaps)
     finally:
-        unread.show()
-    return failures.status
+        _show_passed_over([gap for gap in gaps if gap.outcome == "passed over"])
+    return int(any(gap.outcome == "failed" for gap in gaps))
+
+
+def _show_passed_over(gaps: list[Gap]) -> None:
+    """A line for each reason, with the first of its files."""
+    if gaps:
+        print(f"watchog: Passed over {count_of(len(gaps), 'file')}:", file=sys.stderr)
+    firsts = {gap.why: gap.name for gap in reversed(gaps)}
+    for why, count in Counter(gap.why for gap in gaps).most_common():
+        others = f" and {count - 1:,} more" if count > 1 else ""
+        print(for_terminal(f"{firsts[why]}{others}: {why}.").plain, file=sys.stderr)

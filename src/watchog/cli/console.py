@@ -2,10 +2,9 @@
 
 import math
 import sys
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, TextIO
 
@@ -45,25 +44,6 @@ class Failures:
     @property
     def status(self) -> int:
         return int(self.count > 0)
-
-
-@dataclass
-class PassedOver:
-    """An `on_unread` for readers that counts files by the reason, and keeps the first of each."""
-
-    counts: Counter[str] = field(default_factory=Counter)
-    firsts: dict[str, str] = field(default_factory=dict)
-
-    def __call__(self, name: str, reason: str) -> None:
-        self.counts[reason] += 1
-        self.firsts.setdefault(reason, name)
-
-    def show(self) -> None:
-        if total := self.counts.total():
-            print(f"watchog: Passed over {total:,} file{'s' * (total != 1)}:", file=sys.stderr)
-        for reason, count in self.counts.most_common():
-            others = f" and {count - 1:,} more" if count > 1 else ""
-            print(for_terminal(f"{self.firsts[reason]}{others}: {reason}.").plain, file=sys.stderr)
 
 
 def other_inputs(*paths: Path | None) -> Iterator[Path]:

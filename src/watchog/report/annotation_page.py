@@ -3,14 +3,26 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
-from typing import TextIO
+from typing import Literal, NamedTuple, TextIO
 
 from watchog.annotation import Annotation
 from watchog.grid import Grid
 from watchog.report.grid import card, write_cards
 
-type Gaps = Sequence[tuple[str, str]]
-"""For each input that was not read: `failed` or `passed over`, and a sentence that says why."""
+
+class Gap(NamedTuple):
+    """An input that was not read."""
+
+    outcome: Literal["failed", "passed over"]
+    why: str
+    name: str = ""
+    """Where `why` is a clause that does not name the input."""
+
+    def sentence(self) -> str:
+        return f"{self.name}: {self.why}." if self.name else self.why
+
+
+type Gaps = Sequence[Gap]
 
 _TERMS = {
     "Type": "The most specific type that the model is sure of.",
@@ -50,7 +62,8 @@ def _cards(annotations: Iterable[Annotation], gaps: Gaps) -> Iterator[str]:
     figures = "".join(f"<div><dt>{name}</dt><dd>{n:,}</dd></div>" for name, n in counts.items())
     yield f'<dl class="card first figures">{figures}</dl>\n'
     if gaps:
-        grid = Grid("Not read", ["Outcome", "Why"], sorted(gaps), note="These were not checked.")
+        rows = sorted((gap.outcome, gap.sentence()) for gap in gaps)
+        grid = Grid("Not read", ["Outcome", "Why"], rows, note="These were not checked.")
         yield card([grid], "first failed", _cell)
 
 
