@@ -5,7 +5,7 @@ import pytest
 
 from watchog.model.embedding import QuantisedTable
 from watchog.model.features import Featuriser, sample_cells
-from watchog.model.features.bags import Bags
+from watchog.model.features.bags import Bags, WideFeatures, count_features
 from watchog.model.features.characters import Characters
 from watchog.model.features.comparisons import standings
 from watchog.model.features.hashing import salted
@@ -83,6 +83,27 @@ def test_pooling_is_the_weighted_sum_of_rows():
         0 * weights[0],
     ]
     assert np.allclose(pooled, expected, atol=0.06)
+
+
+def test_dense_features_pool_as_they_do_in_the_bags_that_training_reads():
+    rng = np.random.default_rng(0)
+    table = QuantisedTable.of(rng.normal(size=(200, 8)).astype(np.float32))
+    sparse = Bags(np.int32([5, 900, 7]), np.float32([1, 2, 3]), np.array([0, 2, 2, 3]))
+    features = WideFeatures(sparse, np.float32([[1, -2], [0.5, 0], [0, 0]]))
+    assert np.allclose(
+        table.pool_wide(features), table.pool(features.bags().folded(200)), atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("n_rows", [2, 2047, 2048, 5000])
+def test_features_are_counted_in_a_batch_of_any_size(n_rows):
+    last = 2**18 - 1
+    rows, ids = np.array([n_rows - 1, 0, n_rows - 1, n_rows - 1]), np.uint32([last, 9, 4, last])
+    bags = count_features({7: [(rows, ids)]}, n_rows, 8)
+    twice = 1 + np.log(2)
+    assert bags.ids.tolist() == [9, 4, last]
+    assert bags.weights == pytest.approx([1, *np.array([1, twice]) / np.hypot(1, twice)])
+    assert bags.offsets[[7, 8, -2, -1]].tolist() == [0, 1, 1, 3]
 
 
 def test_features_are_those_that_models_of_format_1_were_trained_on():
