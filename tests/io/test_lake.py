@@ -108,13 +108,36 @@ def test_json_gives_the_same_columns(read):
     assert by_header(read(json.dumps(ORDERS))) == FLAT
 
 
-@pytest.mark.parametrize("wrap", [lambda rows: rows, lambda rows: {"data": {"orders": rows}}])
+def keyed(rows):
+    return {f"order-{number}": row for number, row in enumerate(rows)}
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda rows: rows,
+        lambda rows: {"data": {"orders": rows}},
+        lambda rows: [["id", "price"], *([row.get("id"), row.get("price")] for row in rows)],
+        keyed,
+        lambda rows: {"orders": keyed(rows)},
+    ],
+)
 def test_a_large_document_is_streamed(read, monkeypatch, wrap):
     text = json.dumps(wrap([{"id": n, "price": n + 0.5} for n in range(3000)] + ORDERS))
     whole = read(text)
     monkeypatch.setattr(json_files, "_STREAMED_BYTES", 1)
     monkeypatch.setattr(json_files, "_parse", None)
     assert (read(text), whole.n_rows) == (whole, 3002)
+
+
+@pytest.mark.parametrize("shape", [list, keyed])
+def test_a_long_list_inside_a_row_of_a_large_document_is_read_to_its_end(read, monkeypatch, shape):
+    visits = shape([{"page": n} for n in range(1500)] + [{"page": 0, "email": "ada@example.org"}])
+    text = json.dumps({"2024-01-01": visits})
+    whole = read(text)
+    monkeypatch.setattr(json_files, "_STREAMED_BYTES", 1)
+    assert read(text) == whole
+    assert any(header.endswith("email") for header in whole.headers)
 
 
 def test_the_fields_beside_a_document_s_rows_are_read(tmp_path):

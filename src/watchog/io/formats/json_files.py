@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice, starmap, takewhile, zip_longest
@@ -37,9 +38,11 @@ _decode = json.JSONDecoder(strict=False).decode
 
 
 class _LongArray(list[Any]):
-    """The first items of an array that was sampled while it was parsed."""
+    """The start of an array, or of an object's entries, that was sampled while it was parsed."""
 
     table: Table
+    is_a_table = False
+    """Whether `table` was asked for. If not, the array is only a part of some row."""
 
 
 def is_json(start: str) -> bool:
@@ -83,10 +86,11 @@ def _read(file: InputFile) -> Iterator[Table]:
             yield _lines_table(file, ((f"line {number}", line) for number, line in numbered))
         else:
             del start
-            document = _parse_streaming(file) if file.size > _STREAMED_BYTES else None
-            if document is None:
-                limits.check(file.size, limits.DOCUMENT_BYTES, "bytes in a JSON document")
-                document = _parse(_ASIDE.sub("", text.read()))
+            if file.size > _STREAMED_BYTES and (tables := _streamed_tables(file)) is not None:
+                yield from tables
+                return
+            limits.check(file.size, limits.DOCUMENT_BYTES, "bytes in a JSON document")
+            document = _parse(_ASIDE.sub("", text.read()))
             yield from _document_tables(file.id, document, file.options)
 
 
@@ -121,17 +125,37 @@ def _lines_table(file: InputFile, lines: Iterable[tuple[str, str]]) -> Table:
     return _rows_table(file.id, rows(), file.options)
 
 
-def _parse_streaming(file: InputFile) -> Any:
-    """A large document, in little memory. None where it needs Python's more lenient parser."""
+def _streamed_tables(file: InputFile) -> Iterable[Table] | None:
+    """Those of a large document, in little memory. None where it must be parsed whole."""
+    long_arrays: list[_LongArray] = []
+    if (document := _parse_streaming(file, long_arrays)) is None:
+        return None
+    tables: Iterable[Table] = _document_tables(file.id, document, file.options)
+    if long_arrays:
+        tables = list(tables)
+    return tables if all(array.is_a_table for array in long_arrays) else None
+
+
+def _parse_streaming(file: InputFile, long_arrays: list[_LongArray]) -> Any:
+    """None where it needs Python's more lenient parser. What is cut short goes in `long_arrays`."""
     import ijson
 
-    def held(items: Iterator[Any]) -> list[Any]:
-        first = list(islice(items, _HELD_ITEMS))
-        if len(first) < _HELD_ITEMS or not isinstance(first[0], dict) or _is_record(first[0]):
-            return [*first, *items]
-        array = _LongArray(first)
-        array.table = _rows_table(file.id, chain(first, items), file.options)
+    def sampled(first: list[Any], rest: Rows) -> _LongArray:
+        long_arrays.append(array := _LongArray(first))
+        array.table = _rows_table(file.id, chain(first, rest), file.options)
         return array
+
+    def held(items: Iterator[Any], row_types: tuple[type, ...] = (dict,)) -> list[Any]:
+        first = list(islice(items, _HELD_ITEMS))
+        if len(first) < _HELD_ITEMS or not isinstance(first[0], row_types) or _is_record(first[0]):
+            return [*first, *items]
+        return sampled(first, items)
+
+    def held_object(fields: Iterator[tuple[str, Any]]) -> dict[str, Any] | _LongArray:
+        first = dict(islice(fields, _HELD_ITEMS))
+        if len(first) < _HELD_ITEMS or not _has_a_row_a_key(first):
+            return first | dict(fields)
+        return sampled(list(starmap(entry, first.items())), starmap(entry, fields))
 
     def build(first: tuple[str, Any], is_in_array: bool = False) -> Any:
         event, value = first
@@ -139,14 +163,16 @@ def _parse_streaming(file: InputFile) -> Any:
             return value
         inside = takewhile(lambda each: each[0] not in ("end_map", "end_array"), events)
         if event == "start_map":
-            return {key: build(next(events), is_in_array) for _, key in inside}
+            # Keys recur from row to row, and ijson makes each anew.
+            fields = ((sys.intern(key), build(next(events), is_in_array)) for _, key in inside)
+            return dict(fields) if is_in_array else held_object(fields)
         items = (build(each, True) for each in inside)
         return list(items) if is_in_array else held(items)
 
     try:
         with file.open() as stream:
-            if re.match(rb"\s*\[\s*\{", file.read(0, 4096)):
-                return held(ijson.items(stream, "item"))
+            if re.match(rb"\s*\[\s*[{\[]", file.read(0, 4096)):
+                return held(ijson.items(stream, "item"), (dict, list))
             limits.check(file.size, limits.DOCUMENT_BYTES, "bytes in a JSON document")
             events = ijson.basic_parse(stream)
             document = build(next(events))
@@ -217,16 +243,8 @@ def _unfold(document: dict[str, Any]) -> Rows | None:
         if not isinstance(names, list):
             return data
         return (dict(zip(map(cell_text, names), row, strict=False)) for row in data)
-    if all(isinstance(value, dict) for value in values) and not any(map(is_data_key, document)):
-        labels = dict.fromkeys(chain.from_iterable(values))
-        are_cells = not any(isinstance(x, dict | list) for each in values for x in each.values())
-        rows = ({name: cells.get(n) for name, cells in document.items()} for n in labels)
-        if all(map(str.isdecimal, labels)) and not all(map(str.isdecimal, document)):
-            return rows
-        are_row_labels = len(labels) > max(30, 2 * len(values)) or are_proper_names(labels)
-        are_row_labels |= all(map(is_data_key, labels))
-        if are_cells and are_row_labels and not are_proper_names(document):
-            return map(entry, labels, rows, strict=True)
+    if (rows := _by_column(document)) is not None:
+        return rows
     if document and all(map(str.isdecimal, document)) and not any(map(is_data_key, document)):
         return values if all(isinstance(value, dict) for value in values) else None
     if _is_keyed(document):
@@ -235,6 +253,31 @@ def _unfold(document: dict[str, Any]) -> Rows | None:
     if values and are_lists and not any(isinstance(x, dict | list) for v in values for x in v[:1]):
         return (dict(zip(document, row, strict=True)) for row in zip_longest(*values))
     return None if values else []
+
+
+def _by_column(document: dict[str, Any]) -> Rows | None:
+    """The rows of an object that has an object of cells for each column."""
+    values = list(document.values())
+    if not all(isinstance(value, dict) for value in values) or any(map(is_data_key, document)):
+        return None
+    labels = dict.fromkeys(chain.from_iterable(values))
+    are_cells = not any(isinstance(x, dict | list) for each in values for x in each.values())
+    rows = ({name: cells.get(n) for name, cells in document.items()} for n in labels)
+    if all(map(str.isdecimal, labels)) and not all(map(str.isdecimal, document)):
+        return rows
+    are_row_labels = len(labels) > max(30, 2 * len(values)) or are_proper_names(labels)
+    are_row_labels |= all(map(is_data_key, labels))
+    if are_cells and are_row_labels and not are_proper_names(document):
+        return map(entry, labels, rows, strict=True)
+    return None
+
+
+def _has_a_row_a_key(start: dict[str, Any]) -> bool:
+    """Whether the start of a long object shows that it holds records, each under its id."""
+    are_records = all(isinstance(value, dict) for value in start.values())
+    # Whether numbers are ids or only count the rows depends on the last of them.
+    may_count = all(map(str.isdecimal, start)) and not any(map(is_data_key, start))
+    return are_records and not may_count and _is_keyed(start) and _by_column(start) is None
 
 
 def _is_keyed(value: dict[str, Any]) -> bool:
@@ -247,6 +290,7 @@ def _is_keyed(value: dict[str, Any]) -> bool:
 def _rows_table(id_: str, items: Rows, options: ReadOptions) -> Table:
     """The table whose rows are these objects, arrays or plain values."""
     if isinstance(items, _LongArray):
+        items.is_a_table = True
         return items.table
     rows = (item for item in items if item is not None)
     first = next(rows, None)
