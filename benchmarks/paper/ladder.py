@@ -73,6 +73,10 @@ class Ladder:
         One with a single type a column.
     percents
         The shares of its labels to learn from.
+    rate
+        The encoder's learning rate. A smaller encoder than the paper's needs a higher one.
+    unlabelled_ratio
+        The paper's μ.
     jobs
         How many runs go side by side.
     """
@@ -82,14 +86,19 @@ class Ladder:
     rungs: Several[str] = tuple(RUNGS)
     percents: Several[int] = (2, 10)
     epochs: int = 30
+    rate: float = 5e-5
+    unlabelled_ratio: int = 7
     pretraining_tables: int | None = None
     pretraining_epochs: int = 1
     jobs: int = 1
 
+    def settings(self) -> dict[str, Any]:
+        return {"encoder": self.encoder, "transformer_rate": self.rate}
+
     def pretraining(self, preset: str) -> Pretraining:
         size = f"{self.pretraining_tables or 'all'}-{self.pretraining_epochs}"
-        settings = {"encoder": self.encoder, "preset": preset, "epochs": self.pretraining_epochs}
-        name = f"{Path(self.encoder).name}-{preset}-{size}"
+        settings = self.settings() | {"preset": preset, "epochs": self.pretraining_epochs}
+        name = f"{Path(self.encoder).name}-{preset}-{size}-{self.rate}"
         return Pretraining(name, n_tables=self.pretraining_tables, settings=settings)
 
 
@@ -108,12 +117,13 @@ def climb(lab: Lab, ladder: Ladder) -> Results:
             preset = RUNGS[name].pretraining
             start = encoders[preset].result() if preset else None
             origin = Path(start or ladder.encoder).name
+            budget = f"{ladder.epochs} {ladder.rate} {ladder.unlabelled_ratio}"
             for percent in sorted(ladder.percents, reverse=True):
                 runs[name, percent] = [
                     pool.submit(
                         remembered,
                         lab.work / "paper" / "runs",
-                        f"ladder {ladder.dataset} {percent} {name} {origin} {ladder.epochs} {seed}",
+                        f"ladder {ladder.dataset} {percent} {name} {origin} {budget} {seed}",
                         partial(run, lab, ladder, RUNGS[name], start, percent, seed),
                     )
                     for seed in range(lab.seeds)
@@ -128,7 +138,8 @@ def run(
     splits, started = load_splits(lab.data / ladder.dataset, "types"), time.perf_counter()
     labelled = sample_uniformly(splits.train, "types", percent / 100, seed)
     origin = ModelFolder.read(start) if start else None
-    given = {"encoder": ladder.encoder, "epochs": ladder.epochs, "seed": seed} | rung.settings
+    given = {"epochs": ladder.epochs, "unlabelled_ratio": ladder.unlabelled_ratio, "seed": seed}
+    given |= ladder.settings() | rung.settings
     settings = choose_settings(TrainSettings, "watchog", given, origin)
     network = new_members(labelled, [], origin, settings)[0].network
     views = validation_views(splits.valid, settings)
