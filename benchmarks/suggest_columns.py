@@ -143,6 +143,7 @@ def classified(
             epochs=epochs,
             batch_size=128,
             views=1,
+            precedents=False,
             balance=0,
             hidden_header_share=0,
             dropout=0.1,

@@ -46,6 +46,7 @@ SETTINGS = {
     # Generated tables would teach it which of their made-up themes' labels go together.
     "second_look": False,
     # What fits in 45 MB.
+    "precedents": False,
     "wide_tasks": ("types",),
     "wide_rows": 81_920,
 }

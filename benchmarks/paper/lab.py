@@ -109,8 +109,10 @@ class Lab:
             preset=method.preset,
             overwrite=True,
             seed=seed,
-            # It would learn the labels' frequencies from validation, which no paper's method does.
+            # No paper's method has these.
             second_look=False,
+            precedents=False,
+            mine_up_to=0,
             **method.settings,
         )
         seconds = time.process_time() - started

@@ -7,8 +7,11 @@ from tokenizers import Tokenizer
 from transformers import AutoModel, AutoTokenizer
 
 import watchog
+from watchog.model.folder import ModelFolder
 from watchog.table import Table
+from watchog.training.ensemble import new_members
 from watchog.training.networks.transformer import TransformerEncoder
+from watchog.training.settings import TrainSettings
 
 
 @pytest.fixture(scope="module")
@@ -72,14 +75,14 @@ def test_pretrain_then_train_then_annotate(tmp_path, tiny_bert, make_orders):
 
 def test_accurate_mixes_a_transformer_into_the_fast_model(tmp_path, tiny_bert, make_orders):
     settings = {
-        "companions": ("same", tiny_bert),
+        "companions": ("same", tiny_bert, "frozen:start", f"frozen:{tiny_bert}"),
         "epochs": 2,
         "wide_rows": 4096,
         "companion_tokens": 20_000,
     }
     watchog.train(make_orders(24), tmp_path / "m", preset="accurate", **settings)
     model, unseen = watchog.Annotator.load(tmp_path / "m"), make_orders(6, seed=1)
-    assert [len(task.calibration.weights) for task in model.tasks.values()] == [6, 5]
+    assert [len(task.calibration.weights) for task in model.tasks.values()] == [8, 7]
     assert [each.micro_f1 for each in watchog.evaluate(unseen, model).values()] == [1, 1]
     assert tiny_bert not in (tmp_path / "m" / "model.json").read_text()
 
@@ -87,11 +90,25 @@ def test_accurate_mixes_a_transformer_into_the_fast_model(tmp_path, tiny_bert, m
     assert not list((tmp_path / "next").glob("companion*"))
 
 
-def test_accurate_leaves_out_a_transformer_that_its_budget_cannot_train(
+def test_a_transformer_is_left_out_if_its_budget_cannot_train_it(
     tmp_path, tiny_bert, make_orders, caplog
 ):
     caplog.set_level("INFO", "watchog")
     settings = {"companions": (tiny_bert,), "companion_tokens": 100, "epochs": 1, "wide_rows": 4096}
-    watchog.train(make_orders(12), tmp_path / "m", start="none", preset="accurate", **settings)
+    watchog.train(make_orders(12), tmp_path / "m", start="none", **settings)
     assert "is left out: to include it, set companion_tokens" in caplog.text
     assert not list((tmp_path / "m").glob("companion*"))
+
+
+@pytest.mark.parametrize("encoder", ["start", "sentence"])
+def test_a_frozen_member_names_columns_from_the_labels_names_alone(tiny_bert, encoder):
+    if encoder == "start":
+        columns = {"email": ["ana@example.org", "li@example.com"], "city": ["Paris", "Lima"]}
+    else:
+        # An untrained encoder can only match a name to itself.
+        columns, encoder = {"red": ["red"], "blue": ["blue"]}, tiny_bert
+    table = Table("t", list(columns.values()), types={i: [x] for i, x in enumerate(columns)})
+    settings = TrainSettings(companions=(f"frozen:{encoder}",), wide_rows=4096)
+    network = new_members([table], [], ModelFolder.read(None), settings)[-1].network
+    (logits,) = network(network.prepare([table])).logits["types"]
+    assert [network.tasks["types"].names[i] for i in logits[:, :-1].argmax(1)] == list(columns)

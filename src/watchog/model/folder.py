@@ -12,12 +12,13 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from watchog.errors import UsageError, WatchogError
+from watchog.model import kernel_ridge
 from watchog.model.card import model_card
 from watchog.model.task import Task
 from watchog.output import check_destination, is_empty_folder, replacing_folder
 from watchog.table import TASKS
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 BUILT_IN = Path(__file__).parent.parent / "builtin"
 MANIFEST = "model.json"
 CARD = "README.md"
@@ -80,7 +81,8 @@ class ModelFolder:
         folder = self.without_members()
         heads = [f"{name}.onnx" for name in (*TASKS, "subjects")]
         files = {name: content for name, content in folder.files.items() if name not in heads}
-        tensors = {k: v for k, v in self.tensors().items() if not k.startswith(("heads.", "wide."))}
+        of_tasks = ("heads.", "wide.", kernel_ridge.STORED_AS)
+        tensors = {k: v for k, v in self.tensors().items() if not k.startswith(of_tasks)}
         return replace(folder, tasks={}, files=files).with_tensors(tensors)
 
     def _files_after(self, prefix: str) -> dict[str, bytes]:

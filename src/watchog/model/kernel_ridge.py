@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from watchog.model.arrays import Floats, unit_rows
+from watchog.model.arrays import Floats, Ints, unit_rows
 from watchog.model.layout import Layout
 from watchog.table import PAGE
 
@@ -19,7 +19,7 @@ _OWN_WEIGHT = 2.0
 """The table and the neighbours weigh 1 each."""
 _PLACE_WEIGHT = 0.3
 _N_PLACES = 24
-_STORED_AS = "precedents."
+STORED_AS = "precedents."
 
 
 @dataclass(frozen=True)
@@ -31,22 +31,27 @@ class KernelRidgeHead:
     keys: Floats
     votes: Floats
     """What each training column adds to each logit, at full likeness."""
+    basis: Floats
+    """The few directions in which vectors are compared. Time and size grow with their number."""
 
     @classmethod
     def stored(cls, tensors: Mapping[str, NDArray[Any]]) -> Self | None:
         parts = {
-            name.removeprefix(_STORED_AS): value
+            name.removeprefix(STORED_AS): value
             for name, value in tensors.items()
-            if name.startswith(_STORED_AS)
+            if name.startswith(STORED_AS)
         }
-        return cls(**parts) if parts else None
+        if not parts:
+            return None
+        # Formats 2 and 3 compare whole vectors.
+        return cls(**{"basis": np.eye(len(parts["centre"]), dtype=np.float32)} | parts)
 
     def tensors(self) -> dict[str, NDArray[Any]]:
-        return {_STORED_AS + name: value for name, value in vars(self).items()}
+        return {STORED_AS + name: value for name, value in vars(self).items()}
 
-    def logits(self, vectors: Floats, layout: Layout) -> Floats:
-        keys = keys_of(vectors - self.centre, layout, bool(self.ordered))
-        return np.asarray(likeness(keys, self.keys) @ self.votes)
+    def logits(self, vectors: Floats, layout: Layout, rows: Ints) -> Floats:
+        keys = keys_of((vectors - self.centre) @ self.basis, layout, bool(self.ordered))
+        return np.asarray(likeness(keys[rows], self.keys) @ self.votes)
 
 
 def keys_of(centred: Floats, layout: Layout, ordered: bool) -> Floats:

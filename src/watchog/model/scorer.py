@@ -105,7 +105,7 @@ class Scorer:
         if name in self._wide:
             yield lambda encoded, rows: wide.logits(encoded.wide[name], encoded.layout, rows)
         if name == "types" and (ridge := KernelRidgeHead.stored(tensors)):
-            yield lambda encoded, rows: ridge.logits(encoded.vectors, encoded.layout)[rows[0]]
+            yield lambda encoded, rows: ridge.logits(encoded.vectors, encoded.layout, rows[0])
 
 
 @cache

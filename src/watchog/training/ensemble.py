@@ -1,42 +1,39 @@
-"""The members of a model: its main network, any further ones, and any kernel ridge regression."""
+"""The members of a model: its main network, any further ones, and any that stay frozen."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-import numpy as np
 import torch
+from torch import Tensor
+from torch.nn import functional
 
 from watchog.errors import WatchogError
-from watchog.model.arrays import Floats
+from watchog.headers import header_words
 from watchog.model.folder import ModelFolder
-from watchog.model.kernel_ridge import KernelRidgeHead, keys_of, likeness
-from watchog.model.layout import Layout, in_batches
-from watchog.model.scorer import Scorer
 from watchog.model.task import Task
-from watchog.table import PAGE, Table
-from watchog.training.fitting import KernelRidge, fair_share
+from watchog.table import Table
+from watchog.training.networks import Encoder
 from watchog.training.networks.fast import FastEncoder
 from watchog.training.networks.network import Network
-from watchog.training.networks.storage import restore_header_words
+from watchog.training.networks.storage import restore_encoder, restore_header_words
 from watchog.training.networks.transformer import TransformerEncoder
 from watchog.training.presets import TRANSFORMER_DEFAULTS
 from watchog.training.run import starting_encoder
 from watchog.training.settings import TrainSettings
-from watchog.training.targets import examples_of, find_tasks
-from watchog.training.validation import Answers
-from watchog.training.views import validation_views
+from watchog.training.targets import find_tasks
 
 logger = logging.getLogger(__name__)
 
 _MOST_TRANSFORMER_EPOCHS = 5
 _FEWEST_TRANSFORMER_EPOCHS = 3
 """With more labels than the budget covers this often, a transformer adds nothing but time."""
-_MOST_RIDGE_EXAMPLES = 9000
-"""Fitting takes time with the cube of this."""
-_RIDGE = 0.1
-_LOGIT_SCALE = 10
+_FROZEN = "frozen:"
+_SENTENCE_TOKENS = 48
+_SENTENCE_WEIGHT, _HEADER_WORDS_WEIGHT = 6, 0.4
+"""Calibration starts from equal weights, so these scale a frozen member to about its due."""
 
 
 class Member(NamedTuple):
@@ -46,6 +43,7 @@ class Member(NamedTuple):
     settings: TrainSettings
     learns_held_out: bool = True
     """Not a further transformer, for which the extra epoch would be outside its budget."""
+    is_frozen: bool = False
 
 
 def new_members(
@@ -66,6 +64,9 @@ def new_members(
         own = replace(settings, seed=settings.seed + number)
         if name == "same":
             members.append(Member(f"member {number + 1} ", _network(tasks, seen, origin, own), own))
+        elif name.startswith(_FROZEN):
+            if network := _frozen(name.removeprefix(_FROZEN), tasks, origin):
+                members.append(Member("", network, own, learns_held_out=False, is_frozen=True))
         elif transformer := _transformer(name, tasks, tables, own):
             members.append(Member(f"member {number + 1} ", *transformer, learns_held_out=False))
     return members
@@ -94,7 +95,8 @@ def _network(
         wide_tasks = settings.wide_tasks
     words = restore_header_words(origin, encoder.size) if origin else None
     network = Network(encoder, tasks, words, wide_tasks, settings.wide_rows, settings.dropout)
-    network.start_from_names(settings.name_weight)
+    if words:
+        network.favour(words.directions, settings.name_weight)
     return network
 
 
@@ -117,41 +119,34 @@ def _transformer(
     return Network(encoder, tasks, dropout=0.1), own
 
 
-class RidgeMember:
-    """Kernel ridge regression of types on the encoder that training started from.
+@torch.no_grad()
+def _frozen(name: str, tasks: dict[str, Task], origin: ModelFolder | None) -> Network | None:
+    """It scores a column by how well each label's name suits it, and is never trained.
 
-    That encoder has not been drawn toward the labels, so it still tells apart what they share.
+    Having seen no labels, it is weak alone, but it does not share the others' overfitting.
     """
+    encoder: Encoder
+    directions_of: Callable[[list[str]], Tensor]
+    weight: float
+    if name != "start":
+        encoder = TransformerEncoder.pretrained(name, "mean")
+        encoder.serialise = replace(encoder.serialise, window=1, max_tokens=_SENTENCE_TOKENS)
+        directions_of, weight = partial(_sentence_directions, encoder), _SENTENCE_WEIGHT
+    elif origin:
+        encoder = restore_encoder(origin, 0)
+        if (words := restore_header_words(origin, encoder.size)) is None:
+            return None
+        directions_of, weight = words.directions, _HEADER_WORDS_WEIGHT
+    else:
+        return None
+    network = Network(encoder, tasks).eval()
+    for parameter in network.heads.parameters():
+        parameter.zero_()
+    network.favour(directions_of, weight)
+    return network
 
-    def __init__(
-        self, origin: ModelFolder, tasks: dict[str, Task], settings: TrainSettings
-    ) -> None:
-        self._folder, self._tasks, self._settings = origin.encoder_only(), tasks, settings
-        self._scorer = Scorer(self._folder)
-        self._views: list[Table] = []
-        self._vectors: list[Floats] = []
 
-    def learn(self, tables: Sequence[Table]) -> None:
-        """Fit again, to these tables and to those learnt before."""
-        views = validation_views(tables, self._settings)
-        self._views += views
-        self._vectors += [self._scorer.encode(batch).vectors for batch in in_batches(views)]
-        vectors, layout = np.concatenate(self._vectors), Layout.of(self._views)
-        examples = examples_of(self._views, layout, self._tasks)["types"]
-        kept = fair_share(examples.targets.argmax(axis=1), _MOST_RIDGE_EXAMPLES)
-        targets = examples.targets[kept] / examples.targets[kept].sum(axis=1, keepdims=True)
-
-        centre = vectors[layout.column != PAGE].mean(axis=0)
-        ordered = keeps_order(self._tasks, self._settings)
-        keys = keys_of(vectors - centre, layout, ordered)[examples.rows[0, kept]]
-        votes = KernelRidge(likeness(keys, keys), _RIDGE).coefficients(_LOGIT_SCALE * targets)
-        self._head = KernelRidgeHead(centre, np.array(ordered), keys, votes)
-
-    def joined_to(self, answers: Answers) -> Answers:
-        """The answers for types, with this member's logits after the networks'."""
-        encoded = self._scorer.encode(answers.tables)
-        logits = self._head.logits(encoded.vectors, encoded.layout)[answers.groups.rows[0]]
-        return answers._replace(logits=[*answers.logits, logits])
-
-    def export(self) -> ModelFolder:
-        return self._folder.with_tensors(self._folder.tensors() | self._head.tensors())
+def _sentence_directions(encoder: Encoder, names: list[str]) -> Tensor:
+    table = Table("", [[" ".join(header_words(name))] for name in names])
+    vectors = encoder(encoder.prepare([table]))[1:]
+    return functional.normalize(vectors - vectors.mean(dim=0))

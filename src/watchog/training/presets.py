@@ -11,6 +11,8 @@ from watchog.training.settings import LoopSettings, PretrainSettings, TrainSetti
 ACCURATE = "accurate"
 """The one preset that is not a baseline, and so starts from the built-in encoder."""
 
+_SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
 # The paper reads a column at its marker. In a sentence encoder such as MiniLM, a table's markers
 # start out equal and never learn which column is theirs, so the presets read all its tokens.
 _BERT = {"encoder": "google-bert/bert-base-uncased", "pooling": "mean", "batch_size": 32}
@@ -29,6 +31,8 @@ _PLAIN_TRAINING = {
     "balance": 0,
     "negatives": False,
     "second_look": False,
+    "precedents": False,
+    "mine_up_to": 0,
 }
 _PAPER_TRAINING = {
     **_BERT,
@@ -49,8 +53,7 @@ PRESETS: dict[type[LoopSettings], dict[str, Mapping[str, Any]]] = {
     },
     TrainSettings: {
         ACCURATE: {
-            "companions": ("same", "same", "sentence-transformers/all-MiniLM-L6-v2"),
-            "precedents": True,
+            "companions": ("same", "same", "frozen:start", f"frozen:{_SENTENCE_ENCODER}"),
             "transformer_rate": 1e-4,
         },
         "watchog": _PAPER_TRAINING

@@ -45,7 +45,7 @@ class PretrainSettings(LoopSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class TrainSettings(LoopSettings):
-    epochs: int = 8
+    epochs: int = 5
     batch_size: int = 32
     learning_rate: float = 5e-4
     embedding_rate: float = 0.1
@@ -89,11 +89,16 @@ class TrainSettings(LoopSettings):
     wide_tasks: tuple[str, ...] = ("types", "relations")
     wide_rows: int = 1 << 18
     companions: tuple[str, ...] = ()
-    """Further ensemble members to train: `same` for another seed, or a BERT-like model."""
+    """Further ensemble members: `same` for another seed, or a BERT-like model to fine-tune.
+
+    `frozen:start`, or `frozen:` and a sentence encoder, only matches columns to labels' names.
+    """
     companion_tokens: int = 1_500_000
     """The most tokens that a BERT-like member trains on. It is left out below three epochs."""
-    precedents: bool = False
-    """Whether the ensemble has a kernel ridge regression, in which like columns vote."""
+    precedents: bool = True
+    """Whether types are also voted on by like training columns, in a kernel ridge regression."""
+    mine_up_to: int = 30
+    """A type with fewer columns gains unlabelled ones whose header is its name, up to this many."""
     unlabelled_method: Literal["consistency", "fixed", "balanced"] = "balanced"
     """Equation 4, 5 or 6."""
     unlabelled_weight: float = 3.0
@@ -171,6 +176,7 @@ class TrainKeywords(LoopKeywords, total=False):
     companions: tuple[str, ...]
     companion_tokens: int
     precedents: bool
+    mine_up_to: int
     unlabelled_method: Literal["consistency", "fixed", "balanced"]
     unlabelled_weight: float
     unlabelled_ratio: int

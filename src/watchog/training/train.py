@@ -18,8 +18,10 @@ from watchog.model.task import Task
 from watchog.table import Table
 from watchog.training.adaptation.extend import extend_model
 from watchog.training.checkpoint import Checkpoint
-from watchog.training.ensemble import Member, RidgeMember, new_members
+from watchog.training.ensemble import Member, new_members
+from watchog.training.kernel_ridge import fit_kernel_ridge
 from watchog.training.loop import fit
+from watchog.training.mining import mined_examples
 from watchog.training.networks import Encoder
 from watchog.training.networks.storage import export
 from watchog.training.networks.transformer import TransformerEncoder
@@ -89,12 +91,10 @@ def train(
         training, held_out = hold_out(tables, chosen.validation_share, chosen.seed)
     else:
         training, held_out = tables, []
-    data = TrainingData(
-        training,
-        held_out,
-        validation=held_out if valid is None else list(read_labelled(valid)),
-        unlabelled=[] if unlabelled is None else [t for t in read_tables(unlabelled) if t.columns],
-    )
+    validation = held_out if valid is None else list(read_labelled(valid))
+    pool = [] if unlabelled is None else [t for t in read_tables(unlabelled) if t.columns]
+    mined = mined_examples(training, validation, pool, chosen)
+    data = TrainingData(training + mined, held_out, validation, pool)
     checkpoint = Checkpoint.beside(out, chain(*data), chosen, origin)
     folder = fine_tune(data, origin, chosen, checkpoint)
     save_run(folder, out, overwrite, checkpoint)
@@ -119,40 +119,42 @@ def fine_tune(
     # Every member is calibrated on the same views, negatives included.
     views = validation_views(data.validation, settings)
     validations = [_train(member, data, views, checkpoint) for member in members]
+    main = networks[0]
+    if settings.precedents and "types" in main.tasks:
+        main.ridge = fit_kernel_ridge(main, data.training, settings)
     answers = answers_of(validations, grouped=settings.second_look)
-    ridge = None
-    if settings.precedents and origin and "types" in answers:
-        ridge = RidgeMember(origin, networks[0].tasks, settings)
-        ridge.learn(data.training)
-        answers["types"] = list(map(ridge.joined_to, answers["types"]))
 
     tasks = calibrated_tasks(networks, answers)
     for name, each in answers.items():
         if has_collapsed(tasks[name], each):
-            _warn_of_collapse(name, networks[0].encoder)
+            _warn_of_collapse(name, main.encoder)
         if settings.second_look and not tasks[name].multi_label:
             tasks[name] = with_rescoring(name, tasks[name], each, data.training)
-    if settings.emptied_share and settings.headers and not ridge and "types" in tasks:
+    if settings.emptied_share and settings.headers and "types" in tasks:
         emptied = header_only_views(data.validation, settings)
         if found := answers_of([Validation.of(network, emptied) for network in networks]):
-            header_only = calibrated(networks[0].tasks["types"], found["types"])[0].calibration
+            header_only = calibrated(main.tasks["types"], found["types"])[0].calibration
             tasks["types"] = replace(tasks["types"], header_only=header_only)
     accuracies = {name: _accuracy(tasks[name], each) for name, each in answers.items()}
 
-    for member in members:
-        if data.held_out and member.learns_held_out:
-            _finish(member, labelled + data.held_out * 2, checkpoint)
-    if data.held_out and ridge:
-        ridge.learn(data.held_out)
+    if data.held_out:
+        had_ridge, main.ridge = main.ridge is not None, None
+        for member in members:
+            if member.learns_held_out:
+                _finish(member, labelled + data.held_out * 2, checkpoint)
+        if had_ridge:
+            main.ridge = fit_kernel_ridge(main, labelled, settings)
 
     facts = run_facts("train", len(labelled), origin, settings) | {"validation": accuracies}
     folder, *further = (export(network, facts) for network in networks)
-    return replace(folder.with_members(further + ([ridge.export()] if ridge else [])), tasks=tasks)
+    return replace(folder.with_members(further), tasks=tasks)
 
 
 def _train(
     member: Member, data: TrainingData, views: Sequence[Table], checkpoint: Checkpoint
 ) -> Validation:
+    if member.is_frozen:
+        return Validation.of(member.network, views)
     settings, name = member.settings, f"{member.prefix}training"
     unlabelled = data.unlabelled if settings.unlabelled_weight else []
     objective = Supervised(name, member.network, data.training, views, settings)

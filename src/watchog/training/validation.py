@@ -89,7 +89,7 @@ def calibrated_tasks(
     return {
         name: calibrated(task, answers[name])[0]
         if name in answers
-        else uncalibrated(task, sum(1 + (name in network.wide) for network in networks))
+        else uncalibrated(task, sum(network.n_parts(name) for network in networks))
         for name, task in networks[0].tasks.items()
     }
 

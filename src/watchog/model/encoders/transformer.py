@@ -18,9 +18,6 @@ from watchog.model.graph import Graph
 from watchog.model.layout import Layout
 from watchog.table import PAGE, Table, present_values
 
-MAX_TOKENS = 256
-WINDOW = 16
-"""The most rows in one sequence. A wider table becomes several sequences of neighbours."""
 _CHARACTERS_PER_TOKEN = 12
 
 
@@ -56,6 +53,9 @@ class Serialiser:
     marker: int
     end: int
     pooling: Literal["marker", "mean"]
+    window: int = 16
+    """The most rows in one sequence. A wider table becomes several sequences of neighbours."""
+    max_tokens: int = 256
 
     @cached_property
     def _tokenise(self) -> Callable[[list[str]], list[Any]]:
@@ -78,19 +78,19 @@ class Serialiser:
     def __call__(self, tables: Sequence[Table]) -> list[Sequenced]:
         """The windows, which cover the rows of the tables' layout in order."""
         layout = Layout.of(tables)
-        texts = [text for table in tables for text in _texts(table)]
+        texts = [text for table in tables for text in self._texts(table)]
         encodings = self._tokenise(texts)
         return [
             self._join([encodings[row].ids for row in rows], layout.column[rows[0]] == PAGE)
-            for rows in layout.windows(WINDOW)
+            for rows in layout.windows(self.window)
         ]
 
     def _join(self, rows: list[list[int]], starts_with_page: bool) -> Sequenced:
         # A page with no text takes no place, so a bare table reads as it does in the paper.
         first = int(starts_with_page and not rows[0])
-        share = (MAX_TOKENS - 1) // max(len(rows) - first, 1)
+        share = (self.max_tokens - 1) // max(len(rows) - first, 1)
         ids: list[int] = []
-        pooling = np.zeros((len(rows), MAX_TOKENS), np.float32)
+        pooling = np.zeros((len(rows), self.max_tokens), np.float32)
         for row in range(first, len(rows)):
             piece = [self.marker, *rows[row][: share - 1]]
             width = len(piece) if self.pooling == "mean" else 1
@@ -99,17 +99,17 @@ class Serialiser:
         ids.append(self.end)
         return Sequenced(np.array(ids), pooling[:, : len(ids)])
 
-
-def _texts(table: Table) -> list[str]:
-    context = table.context
-    titles = [context.page_title, context.section_title, context.caption]
-    page = [*titles, context.page_intro, context.section_text]
-    headers = table.headers or [""] * len(table.columns)
-    columns = [
-        [header and f"{header}:", *present_values(cells)]
-        for header, cells in zip(headers, table.columns, strict=True)
-    ]
-    limit = _CHARACTERS_PER_TOKEN * MAX_TOKENS // min(len(columns) or 1, WINDOW // 2)
-    texts = (" ".join(filter(None, parts))[:limit] for parts in [page, *columns])
-    # The tokeniser refuses lone surrogates.
-    return [text.encode(errors="replace").decode() for text in texts]
+    def _texts(self, table: Table) -> list[str]:
+        context = table.context
+        titles = [context.page_title, context.section_title, context.caption]
+        page = [*titles, context.page_intro, context.section_text]
+        headers = table.headers or [""] * len(table.columns)
+        columns = [
+            [header and f"{header}:", *present_values(cells)]
+            for header, cells in zip(headers, table.columns, strict=True)
+        ]
+        fewest_sharing = min(len(columns), self.window // 2) or 1
+        limit = _CHARACTERS_PER_TOKEN * self.max_tokens // fewest_sharing
+        texts = (" ".join(filter(None, parts))[:limit] for parts in [page, *columns])
+        # The tokeniser refuses lone surrogates.
+        return [text.encode(errors="replace").decode() for text in texts]

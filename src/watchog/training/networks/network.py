@@ -1,6 +1,6 @@
 """The whole network: an encoder, a head for each task, and the wide part beside them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from watchog.model import wide
 from watchog.model.arrays import Ints
+from watchog.model.kernel_ridge import KernelRidgeHead
 from watchog.model.task import Task
 from watchog.table import Table
 from watchog.training.networks import Encoder, Inputs
@@ -17,7 +18,7 @@ from watchog.training.networks.sparse import Lookup, SparseTable
 from watchog.training.targets import Examples, examples_of
 
 Logits = dict[str, list[Tensor]]
-"""For each task with examples, each part's logits: the deep part's, then any wide part's."""
+"""For each task with examples: the deep part's logits, any wide part's, and any kernel ridge's."""
 PAIR_SIZE = 128
 
 
@@ -50,6 +51,8 @@ class Network(nn.Module):
         self.encoder, self.tasks, self.wide_rows = encoder, dict(tasks), wide_rows
         self.dropout = nn.Dropout(dropout)
         self.header_words = header_words
+        self.ridge: KernelRidgeHead | None = None
+        """Fitted to the vectors once they are trained."""
         self.heads, self.wide = nn.ModuleDict(), nn.ModuleDict()
         for name, task in tasks.items():
             n_logits = len(task.labels) + 1
@@ -63,14 +66,16 @@ class Network(nn.Module):
                 self.wide[name] = SparseTable(torch.zeros(wide_rows, n_roles * n_logits))
 
     @torch.no_grad()
-    def start_from_names(self, weight: float) -> None:
-        """Have each label favour columns, or objects, whose header could be the label's name."""
-        if self.header_words is None:
-            return
+    def favour(self, directions_of: Callable[[list[str]], Tensor], weight: float) -> None:
+        """Have each label favour columns, or objects, that lie in the direction of its name."""
         for name, task in self.tasks.items():
             layer = "types" if name == "types" else "relations.as_object"
-            directions = weight * self.header_words.directions(task.names)
+            directions = weight * directions_of(task.names)
             self.heads.get_parameter(f"{layer}.weight")[: len(directions)] += directions
+
+    def n_parts(self, task: str) -> int:
+        """How many sets of logits it gives for a task."""
+        return 1 + (task in self.wide) + (task == "types" and self.ridge is not None)
 
     def prepare(self, tables: Sequence[Table]) -> Batch:
         inputs = self.encoder.prepare(tables)
@@ -90,6 +95,9 @@ class Network(nn.Module):
             if name in self.wide:
                 pooled = self.wide[name](batch.wide)
                 logits[name].append(wide.logits(pooled, layout, examples.rows))
+            if name == "types" and self.ridge:
+                votes = self.ridge.logits(vectors.float().cpu().numpy(), layout, examples.rows[0])
+                logits[name].append(torch.as_tensor(votes))
         return Output({name: [z.float() for z in each] for name, each in logits.items()}, vectors)
 
 

@@ -26,6 +26,8 @@ def export(network: Network, facts: dict[str, Any]) -> ModelFolder:
     tensors = dict(encoder.tensors)
     if network.header_words is not None:
         tensors["header_words.hashes"] = network.header_words.hashes
+    if network.ridge:
+        tensors |= network.ridge.tensors()
     for name, module in network.named_modules():
         if isinstance(module, SparseTable):
             tensors |= QuantisedTable.of(module.weight.numpy()).tensors(name)

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
@@ -76,7 +77,7 @@ class TransformerEncoder(Encoder):
         graph = to_onnx(_TokenStates(self.model), {"ids": example}, {"ids": (1,)}, reuse=False)
         # Names that start with an underscore include the path that the model was loaded from.
         architecture = {k: v for k, v in self.model.config.to_dict().items() if k[0] != "_"}
-        serialisation = {name: getattr(serialise, name) for name in ("marker", "end", "pooling")}
+        serialisation = {k: v for k, v in asdict(serialise).items() if k != "definition"}
         return Exported(
             {"kind": "transformer", "architecture": architecture, "serialisation": serialisation},
             {
