@@ -79,9 +79,13 @@ def test_the_kernels_products_lengths_and_weights_agree(orders_model, make_order
 @pytest.mark.parametrize("task", ["types", "relations"])
 def test_the_saved_model_says_what_was_taught(orders_model, make_orders, task, fresh):
     folder, tables = ModelFolder.read(orders_model), make_orders(12, seed=1)
-    uneven = Calibration([0.7, 1.3], bias=0.8)
     tasks = {
-        name: replace(x, calibration=uneven, rescoring=None) for name, x in folder.tasks.items()
+        name: replace(
+            task,
+            calibration=Calibration([0.7, 1.3, 0.4][: len(task.calibration.weights)], bias=0.8),
+            rescoring=None,
+        )
+        for name, task in folder.tasks.items()
     }
     folder = replace(folder, tasks=tasks)
     # The second round extends a model that was already extended.
@@ -142,7 +146,7 @@ def test_a_rescored_ensemble_keeps_its_answers(tmp_path, make_orders):
 
 def test_parents_count_their_narrower_types_and_every_calibration_stays(orders_model, make_orders):
     folder, tables = ModelFolder.read(orders_model), with_badges(make_orders(8), 0)
-    types = replace(folder.tasks["types"], header_only=Calibration([0.5, 0.5], threshold=0.1))
+    types = replace(folder.tasks["types"], header_only=Calibration([0.4] * 3, threshold=0.1))
     folder = replace(folder, tasks=folder.tasks | {"types": types})
     pool = Pool(FrozenModel(folder), dict(enumerate(tables)), ["types"])
     labels = {Item(n, (len(tables[n].columns) - 1,)): "badge" for n in range(5)}

@@ -77,7 +77,7 @@ def test_unlabelled_tables_that_mislead_leave_the_model_as_it_was(
         propagation, "sharpen", lambda confidences, _: np.roll(confidences, 1, axis=1)
     )
     tables = [replace(table, relations=[]) for table in make_orders(16)]
-    settings = QUICK | {"valid": make_orders(8, seed=1), "unlabelled_weight": 100}
+    settings = QUICK | {"valid": make_orders(8, seed=1), "unlabelled_weight": 100, "mine_up_to": 0}
     alone = watchog.train(tables, tmp_path / "a", **settings)
     misled = watchog.train(tables, tmp_path / "b", unlabelled=make_orders(8, seed=2), **settings)
     assert misled.annotate(tables[0]) == alone.annotate(tables[0])

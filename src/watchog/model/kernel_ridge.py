@@ -44,7 +44,8 @@ class KernelRidgeHead:
         if not parts:
             return None
         # Formats 2 and 3 compare whole vectors.
-        return cls(**{"basis": np.eye(len(parts["centre"]), dtype=np.float32)} | parts)
+        parts.setdefault("basis", np.eye(len(parts["centre"]), dtype=np.float32))
+        return cls(**parts)
 
     def tensors(self) -> dict[str, NDArray[Any]]:
         return {STORED_AS + name: value for name, value in vars(self).items()}
