@@ -8,8 +8,9 @@ All of a split's databases are in one scan, each as a folder.
 
 import tempfile
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
@@ -19,7 +20,7 @@ import watchog
 from benchmarks.results import markdown
 from recipe.joins import Place, databases, export
 from watchog.catalogue import Entry
-from watchog.catalogue.joins import Sketch, Sketched, find_joins
+from watchog.catalogue.joins import Joins, Sketch
 from watchog.catalogue.joins.names import parse_header, parse_table_name
 from watchog.scan.sketches import decrypted, encrypted
 
@@ -102,15 +103,15 @@ def cost(*, data: Path, tables: tuple[int, ...] = (1_000, 10_000)) -> None:
     for count in tables:
         for layout in ("a folder for each database", "one folder"):
             start = time.process_time()
-            lake = []
-            for n in range(count):
-                copy, place = divmod(n, len(stored))
-                sketch, id_ = decrypted(stored[place], key), annotations[place].id
-                if layout == "one folder":
-                    # Or the copies would be editions of one table, which do not join each other.
-                    sketch, id_ = sketch._replace(headers=[*sketch.headers, str(copy)]), ""
-                lake.append(Sketched(id_, f"{copy}{id_}" if id_ else f"/{n}", sketch))
-            find_joins(lake)
+            with closing(Joins()) as joins:
+                for n in range(count):
+                    copy, place = divmod(n, len(stored))
+                    sketch, id_ = decrypted(stored[place], key), annotations[place].id
+                    if layout == "one folder":
+                        # Or the copies would be editions of one table, which join no others.
+                        sketch, id_ = sketch._replace(headers=[*sketch.headers, str(copy)]), ""
+                    joins.add(id_, f"{copy}{id_}" if id_ else f"/{n}", sketch)
+                deque(joins, 0)
             each = 1000 * (time.process_time() - start) / count
             rows.append([f"Find joins, in {layout}", count, f"{each:.2f}"])
     print(markdown(["Step", "Tables", "CPU ms a table"], rows))

@@ -22,10 +22,9 @@ import numpy as np
 
 import watchog
 from watchog.annotation import Annotation, ColumnAnnotation
-from watchog.catalogue.joins import MODEL
-from watchog.catalogue.joins.candidates import candidates
-from watchog.catalogue.joins.columns import Columns
-from watchog.catalogue.joins.features import Evidence
+from watchog.catalogue.joins.columns import ColumnStore
+from watchog.catalogue.joins.disk import Scratch
+from watchog.catalogue.joins.inference import MODEL, map_evidence
 from watchog.catalogue.joins.names import Names, parse_header, parse_table_name
 from watchog.catalogue.joins.sketch import Sketch
 from watchog.io.formats.duck import quote
@@ -159,24 +158,33 @@ def _lake(examples: Iterable[Example], rng: Random) -> tuple:
             places.append(f"/{number}.{rng.randrange(n_folders)}/{name}")
             sketches.append(Sketch.of(annotation))
             owners.append((number, name))
-    columns = Columns(places, sketches)
-    pairs = candidates(columns)
-    named = [
-        (*owners[table], sketches[table].headers[position])
-        for table, position in zip(columns.table, columns["position"], strict=True)
-    ]
-    answers = [(named[a], named[b]) in joins for a, b in zip(pairs.column, pairs.key, strict=True)]
-    parts = list(Evidence(columns, pairs))
+
+    def labelled(columns, pairs, features) -> dict[str, np.ndarray]:
+        named = [
+            (*owners[table], sketches[table].headers[position])
+            for table, position in zip(columns.table, columns["position"], strict=True)
+        ]
+        ends = [(named[a], named[b]) for a, b in zip(pairs.column, pairs.key, strict=True)]
+        return features | {
+            "column": columns.rows[pairs.column],
+            "is a join": np.array([x in joins for x in ends], bool),
+            "refers": np.array([own in referring for own, _ in ends], bool),
+        }
+
+    referring = {own for own, _ in joins}
+    with Scratch(None) as scratch:
+        store = ColumnStore(scratch)
+        for place, sketch in zip(places, sketches, strict=True):
+            store.add(place, sketch)
+        parts = list(map_evidence(store, scratch, labelled))
     features = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    column, answers, refers = map(features.pop, ("column", "is a join", "refers"))
     inputs = np.array(list(features.values()), np.float32).T
     # Some real keys are not declared, so a plain one is not taught as a mistake.
-    referring = {own for own, _ in joins}
     is_plain = features["table's stem"] & features["column is named id"] & features["fits wholly"]
     is_plain &= features["key is the main key"] & ~(features["far"] | features["own table"])
-    undeclared = [x for x in pairs.column[is_plain] if named[x] not in referring]
-    kept = ~np.isin(pairs.column, undeclared)
-    sizes = np.unique_counts(pairs.column[kept]).counts
-    return list(features), inputs[kept], sizes, np.array(answers, bool)[kept]
+    kept = ~np.isin(column, column[is_plain & ~refers])
+    return list(features), inputs[kept], np.unique_counts(column[kept]).counts, answers[kept]
 
 
 def _restyled(example: Example, rng: Random) -> Example:

@@ -13,7 +13,7 @@ def test_results_are_written_as_it_goes_and_a_kill_loses_and_repeats_nothing(lak
     paths, pipe = lake.fill(300), lake.add_pipe()
     lake.out = lake.path / "out"
     with lake.scanning(lake.path, pipe, "--workers", "1") as process, lake.reader_of(pipe):
-        lake.wait_for(lambda: len(lake.lines()) == 256)
+        lake.wait_for(lambda: len(lake.lines()) >= 250)
         assert main(["scan", str(lake.path), "--out", str(lake.out)]) == 2
         assert "Another scan is writing" in capsys.readouterr().err
         lake.kill(process)
@@ -22,7 +22,8 @@ def test_results_are_written_as_it_goes_and_a_kill_loses_and_repeats_nothing(lak
 
     summary = scan([lake.path, pipe], lake.out)
 
-    assert (summary.unchanged, summary.scanned) == (256, 45)
+    assert summary.unchanged == 301 - summary.scanned >= 250
+    assert not list(lake.out.glob(".watchog-*"))
     assert lake.ids() == [*paths, str(pipe)]
 
 

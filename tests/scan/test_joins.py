@@ -8,9 +8,11 @@ from random import Random
 from zlib import crc32
 
 import duckdb
+import numpy as np
 import pytest
 
 from watchog import read_tables, scan
+from watchog.catalogue.joins import columns, disk
 from watchog.labels import Answer, LabelStore, Snapshot
 from watchog.scan.sketches import KEY_FILE
 
@@ -65,6 +67,38 @@ def test_the_joins_of_exports_are_inferred(lake, sizes):
     scan(lake.path, lake.out)
     assert set(joins(lake)) == SHOP_JOINS
     assert all(not x[4] and 0.5 <= x[5] <= 1 for x in joins(lake, ", declared, confidence"))
+
+
+def test_the_joins_are_the_same_however_little_is_in_memory(lake, monkeypatch):
+    shop(lake, "east")
+    shop(lake, "west", 60, 90)
+    scan(lake.path, lake.out)
+    at_once = joins(lake, ", round(confidence, 2), from_table_id, to_table_id")
+    monkeypatch.setattr(disk, "WINDOW_BYTES", 512)
+    monkeypatch.setattr(disk, "RUN_ENTRIES", 8)
+    monkeypatch.setattr(columns, "COLUMNS_AT_ONCE", 5)
+    monkeypatch.setattr(columns, "_TABLES_AT_ONCE", 3)
+    (lake.out / "joins.parquet").unlink()
+    scan(lake.path, lake.out)
+    assert joins(lake, ", round(confidence, 2), from_table_id, to_table_id") == at_once != []
+
+
+@pytest.mark.parametrize("keep_first", [False, True])
+def test_an_index_on_disk_finds_what_a_dictionary_does(monkeypatch, keep_first):
+    monkeypatch.setattr(disk, "WINDOW_BYTES", 256)
+    monkeypatch.setattr(disk, "RUN_ENTRIES", 100)
+    tokens, filed = np.random.default_rng(0).integers(0, 1000, 3000), {}
+    for value, token in enumerate(tokens.tolist()):
+        filed.setdefault(token, []).append(value)
+    with disk.Scratch(None) as scratch:
+        index = disk.Index(scratch, 3, keep_first=keep_first)
+        for values in np.split(np.arange(3000), 50):
+            index.add(values, tokens[values])
+        index.merge()
+        counts, values = index.find(np.arange(1001, -2, -1))
+    found = [sorted(x) for x in np.split(values, counts.cumsum()[:-1])]
+    expected = [filed.get(token, []) for token in range(1001, -2, -1)]
+    assert found == [x[:3] if keep_first or len(x) <= 3 else [] for x in expected]
 
 
 def test_a_name_is_not_enough_where_the_values_disagree(lake):

@@ -1,8 +1,10 @@
 """What a catalogue holds: its tables, their joins, and what was not read."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from datetime import UTC, datetime
+from functools import cached_property
+from itertools import batched, count
 from typing import Any, NamedTuple
 
 from watchog.model.task import Label
@@ -90,6 +92,36 @@ class Catalogue:
 
 
 type Writer = Callable[[Entry], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overview:
+    """A catalogue less its tables, for its writers, which are given those while the scan runs.
+
+    They go through the long lists, each of which may be gone through again, after the last table.
+    """
+
+    types: dict[str, Label]
+    sources: list[str]
+    is_listed: bool
+    joins: Iterable[Join]
+    failed: Callable[[], Iterable[tuple[str, str]]]
+    unread: Callable[[], Iterable[tuple[str, str]]]
+
+    @cached_property
+    def updated(self) -> str:
+        return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def json_members(
+    lists: dict[str, Iterable[object]], encode: Callable[[object], str]
+) -> Iterator[str]:
+    """In pieces, further members of a JSON object, which are lists too long to hold."""
+    for name, values in lists.items():
+        yield f', "{name}": ['
+        for number, batch in enumerate(batched(values, 1000, strict=False)):
+            yield "," * bool(number) + encode(batch)[1:-1]
+        yield "]"
 
 
 def types_of(column: Column) -> list[str]:

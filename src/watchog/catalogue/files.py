@@ -1,9 +1,10 @@
 """Writing a catalogue's files."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from watchog.catalogue.entries import Catalogue
+from watchog.catalogue.entries import Entry, Overview, Writer
 from watchog.catalogue.page import page_writer
 from watchog.catalogue.parquet import PARQUET_FILES, parquet_writer
 from watchog.catalogue.schemas import SCHEMAS, schema_writer
@@ -14,23 +15,28 @@ FILES = (PAGE_FILE, MANIFEST, *PARQUET_FILES)
 """What every catalogue has."""
 
 
-def write_catalogue(
-    folder: Path, catalogue: Catalogue, *, samples: bool, own_schemas: set[str] | None
-) -> None:
-    """Write every file in one pass over the tables.
+@contextmanager
+def catalogue_writer(
+    folder: Path, overview: Overview, *, samples: bool, own_schemas: set[str] | None
+) -> Iterator[Writer]:
+    """Give it every table in turn. The files appear when the block ends, unless that fails.
 
-    `samples` says that the entries hold cells. `own_schemas` names the files in `schemas/` that
-    may be replaced or removed, or is None if no schemas are wanted.
+    `samples` says that the entries hold cells. `own_schemas` names, by then, the files in
+    `schemas/` that may be replaced or removed, or is None if no schemas are wanted.
     """
     wanted = [
-        manifest_writer(folder / MANIFEST, catalogue),
-        page_writer(folder / PAGE_FILE, catalogue, private=samples),
-        parquet_writer(folder, catalogue.joins),
+        manifest_writer(folder / MANIFEST, overview),
+        page_writer(folder / PAGE_FILE, overview, private=samples),
+        # It ends before those two, and so does its slow part while the joins are found.
+        parquet_writer(folder, overview.joins),
     ]
     if own_schemas is not None:
-        wanted.append(schema_writer(folder / SCHEMAS, catalogue.types, own_schemas))
+        wanted.append(schema_writer(folder / SCHEMAS, overview.types, own_schemas))
     with ExitStack() as stack:
         writers = list(map(stack.enter_context, wanted))
-        for entry in catalogue.tables():
-            for write in writers:
-                write(entry)
+
+        def write(entry: Entry) -> None:
+            for each in writers:
+                each(entry)
+
+        yield write

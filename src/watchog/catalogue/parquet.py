@@ -3,9 +3,12 @@
 import csv
 import glob
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from watchog.catalogue.entries import Entry, Join, Writer, is_personal, types_of
 from watchog.errors import WatchogError, first_line
@@ -29,7 +32,7 @@ _LONGEST_TEXT = 10_000
 
 
 @contextmanager
-def parquet_writer(folder: Path, found: list[Join]) -> Iterator[Writer]:
+def parquet_writer(folder: Path, joins: Iterable[Join]) -> Iterator[Writer]:
     """Rows go to CSV files first, from which DuckDB converts them without holding them all."""
     number = 0
 
@@ -40,13 +43,13 @@ def parquet_writer(folder: Path, found: list[Join]) -> Iterator[Writer]:
         tables.writerow((*key, entry.source, entry.n_rows, len(entry.columns)))
         for column in entry.columns:
             place = *key, column["index"], (column["header"] or "")[:_LONGEST_TEXT]
-            candidates = column["candidates"] if "types" in column else []
+            candidates = column["candidates"] if "types" in column else ()
             confidences = {x["label"]: x["confidence"] for x in candidates}
             verdict, categories = column["privacy"]["verdict"], column["privacy"]["categories"]
             for name in types_of(column) or [""]:
                 answer = confidences.get(name, column["confidence"]), "by_person" in column
-                broader = _list(column["broader"] if name == column["type"] else [])
-                rest = broader, column["data_type"], column["format"], verdict, _list(categories)
+                broader = _list(*column["broader"]) if name == column["type"] else "[]"
+                rest = broader, column["data_type"], column["format"], verdict, _list(*categories)
                 columns.writerow((*place, name, is_personal(column), *answer, *rest))
         relations.writerows(
             (*key, x["subject"], x["object"], x["relation"], x["confidence"], "by_person" in x)
@@ -54,27 +57,32 @@ def parquet_writer(folder: Path, found: list[Join]) -> Iterator[Writer]:
         )
 
     with ExitStack() as stack:
-        drafts = [stack.enter_context(replacing(folder / x, overwrite=True)) for x in PARQUET_FILES]
+        *drafts, last = (
+            stack.enter_context(replacing(folder / x, overwrite=True)) for x in PARQUET_FILES
+        )
         with ExitStack() as files:
-            tables, columns, relations, joins = (
-                csv.writer(
-                    files.enter_context(
-                        draft.with_suffix(".csv").open(
-                            "w", encoding="utf-8", errors="backslashreplace", newline=""
-                        )
-                    )
-                )
-                for draft in drafts
-            )
-            joins.writerows(
-                [x[:_LONGEST_TEXT] if isinstance(x, str) else x for x in join] for join in found
-            )
+            tables, columns, relations = (files.enter_context(_rows(x)) for x in drafts)
             yield write
-        _convert(drafts)
+        with ThreadPoolExecutor(1) as thread:
+            converted = thread.submit(_convert, drafts)
+            with _rows(last) as rows:
+                rows.writerows(
+                    [x[:_LONGEST_TEXT] if isinstance(x, str) else x for x in join] for join in joins
+                )
+            converted.result()
+        _convert([last])
 
 
-def _list(names: list[str]) -> str:
-    return json.dumps(names, ensure_ascii=False) if names else "[]"
+@contextmanager
+def _rows(draft: Path) -> Iterator[Any]:
+    path = draft.with_suffix(".csv")
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        yield csv.writer(file)
+
+
+@lru_cache(1024)
+def _list(*names: str) -> str:
+    return json.dumps(names, ensure_ascii=False)
 
 
 def _convert(drafts: list[Path]) -> None:

@@ -10,7 +10,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from watchog.catalogue.entries import Catalogue, Entry, Join, Writer, entry_of
+from watchog.catalogue.entries import (
+    Catalogue,
+    Entry,
+    Join,
+    Overview,
+    Writer,
+    entry_of,
+    json_members,
+)
 from watchog.errors import UsageError, WatchogError, first_line
 from watchog.model.task import Label
 from watchog.output import replacing
@@ -63,13 +71,12 @@ def read_catalogue(folder: str | os.PathLike[str]) -> Catalogue:
 
 
 @contextmanager
-def manifest_writer(path: Path, catalogue: Catalogue) -> Iterator[Writer]:
+def manifest_writer(path: Path, overview: Overview) -> Iterator[Writer]:
     """What the results do not say. Its `tables` are in the order of their lines."""
-    names = "sources", "updated", "is_listed", "failed", "unread", "joins"
     # A type's example would pass for a cell.
-    types = [asdict(label) | {"example": None} for label in catalogue.types.values()]
+    types = [asdict(label) | {"example": None} for label in overview.types.values()]
     head = {"format_version": FORMAT_VERSION, "types": types}
-    head |= {name: getattr(catalogue, name) for name in names}
+    head |= {"sources": overview.sources, "is_listed": overview.is_listed}
     separator = "\n"
     with replacing(path, overwrite=True) as draft, draft.open("w", encoding="ascii") as file:
 
@@ -80,7 +87,10 @@ def manifest_writer(path: Path, catalogue: Catalogue) -> Iterator[Writer]:
 
         file.write(json.dumps(head).removesuffix("}") + ', "tables": [')
         yield write
-        file.write("]}\n")
+        lists = {"failed": overview.failed(), "unread": overview.unread()}
+        file.write("]")
+        file.writelines(json_members({**lists, "joins": overview.joins}, json.dumps))
+        file.write(f', "updated": "{overview.updated}"}}\n')
 
 
 def _results(path: Path) -> Iterator[dict[str, Any]]:

@@ -7,7 +7,7 @@ A resolver asks `data_set_kind` of each folder that it lists, and gives any that
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Set
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import unquote
@@ -34,13 +34,12 @@ _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _SERIAL = re.compile(r"((^|[-_ ])([^-_ ]*\d|[a-f]{8}-)|\.).*", re.DOTALL)
 
 
-def data_set_kind(names: Iterable[str], names_in: Callable[[str], Iterable[str]]) -> Kind | None:
+def data_set_kind(names: Collection[str], names_in: Callable[[str], Iterable[str]]) -> Kind | None:
     """Which kind of data set a folder is, if any.
 
     `names` is what the folder holds, each subfolder's name ending in a slash. `names_in` gives
     the same for one of those subfolders, and is called only for `metadata/`.
     """
-    names = set(names)
     if "_delta_log/" in names:
         return "delta"
     if "metadata/" in names and any(".metadata.json" in name for name in names_in("metadata/")):

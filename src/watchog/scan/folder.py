@@ -4,23 +4,15 @@ import csv
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import astuple
-from datetime import UTC, datetime
-from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from watchog.catalogue import Catalogue
-from watchog.catalogue.files import FILES, write_catalogue
-from watchog.catalogue.joins import find_joins
-from watchog.catalogue.schemas import SCHEMAS, schema_names
+from watchog.catalogue.schemas import schema_names
 from watchog.catalogue.stored import ERRORS, MANIFEST, RESULTS, STATE, UNFINISHED, UNREAD
 from watchog.errors import UsageError, WatchogError
-from watchog.labels import Answer
-from watchog.output import refuse_url, remove_abandoned_drafts, remove_own, replacing
+from watchog.output import refuse_url, remove_abandoned_drafts, replacing
 from watchog.report.plain import for_spreadsheet, for_terminal
 from watchog.scan.state import State
-from watchog.scan.work import Job, digest
 
 _LATER_FILES = {"unread": [UNREAD], "joins": [MANIFEST, "joins.parquet"]}
 """Under the fact that says they are Watchog's, the files that format 1 did not have."""
@@ -53,7 +45,7 @@ def open_folder(path: Path, *, private: bool) -> Iterator[State]:
             remove_abandoned_drafts(path)
             if state.fact("schemas") is None:
                 # Format 1 kept no list of the schemas, but their names follow from its results.
-                state.set_fact("schemas", list(schema_names(state.entries({}))))
+                state.set_fact("schemas", list(schema_names(x for x, _ in state.tables({}))))
             (path / RESULTS).mkdir(exist_ok=True)
             _find_tampered_parts(path, state)
             yield state
@@ -104,46 +96,6 @@ def _write_list(path: Path, header: str, rows: Iterable[tuple[str, str]]) -> int
             writer.writerow([for_terminal(for_spreadsheet(text)).plain for text in row])
             count += 1
     return count
-
-
-def finish(
-    path: Path, state: State, job: Job, source_errors: list[tuple[str, str]], answers: list[Answer]
-) -> None:
-    """Write the catalogue, unless it is there and nothing has changed. `answers` are of joins."""
-    types, schemas = job.types(), path / SCHEMAS
-    sources = [location.name for location in job.locations.values()]
-    failed, unread = [*source_errors, *state.errors()], list(state.unread())
-    gaps = failed, unread, sorted(state.not_current())
-    said = [(x.snapshot.table.id, x.columns, x.label, x.key and x.key[0].table.id) for x in answers]
-    labels = list(map(astuple, types.values()))
-    version = digest([labels, sources, gaps, said, job.samples, job.schemas])
-    own = set(state.fact("schemas"))
-    expected = [*(path / x for x in FILES), *(schemas / x for x in own if job.schemas)]
-    if state.fact("catalogue") != version or not all(map(Path.exists, expected)):
-        wanted = schema_names(state.entries(types) if job.schemas else ())
-        # Noted before they are written, so that a kill leaves none that seems someone else's.
-        own |= {name for name in wanted - own if not (schemas / name).exists()}
-        state.set_fact("schemas", list(own))
-        state.set_fact("catalogue", None)
-        state.commit()
-        catalogue = Catalogue(
-            tables=partial(state.entries, types),
-            joins=find_joins(list(state.sketches(job.sketch_key)), answers),
-            types=types,
-            sources=sources,
-            updated=datetime.now(UTC).isoformat(timespec="seconds"),
-            failed=failed,
-            unread=unread,
-            is_listed=not source_errors,
-        )
-        own_schemas = own if job.schemas else None
-        write_catalogue(path, catalogue, samples=job.samples, own_schemas=own_schemas)
-        if own and not job.schemas:
-            remove_own(schemas, own)
-        state.set_fact("schemas", list(wanted))
-        state.set_fact("catalogue", version)
-    state.commit()
-    (path / UNFINISHED).unlink()
 
 
 def _find_tampered_parts(path: Path, state: State) -> None:

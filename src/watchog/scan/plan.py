@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -18,6 +18,8 @@ from watchog.scan.work import Job, Outcome, digest
 
 type Fate = Literal["dropped", "unreachable", "filtered"]
 
+_MOST_ITEMS, _FEWEST_ITEMS = 128, 24
+_BATCH_BYTES = 16_000_000
 _WORKBOOK = re.compile(r"\.(xls[xmb]?|ods)\b", re.IGNORECASE)
 _DATABASE = re.compile(rf"({'|'.join(map(re.escape, DATABASE_SUFFIXES))})\b", re.IGNORECASE)
 _TEXT = re.compile(r"\.([ctp]sv|txt|(nd)?jsonl?|html?|xml|parquet)(\.\w+)?(#|$)", re.IGNORECASE)
@@ -49,7 +51,24 @@ def make_plan(job: Job, state: State, out: Path, labels: Path | None, overwrite:
     if state.fact("samples") and not job.samples:
         state.forget_samples()
     state.set_fact("samples", job.samples)
-    return Plan(listed, state.count_to_do(), fates, errors)
+    return Plan(listed, state.queue(), fates, errors)
+
+
+def in_batches(items: Iterable[Item], count: int) -> Iterator[list[Item]]:
+    """Enough small items to fill the model's batches, and large ones apart to share them out.
+
+    The last batches of the `count` items are smaller, so that the workers end together.
+    """
+    batch: list[Item] = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += item.size
+        if len(batch) >= min(max(count // 4, _FEWEST_ITEMS), _MOST_ITEMS) or size >= _BATCH_BYTES:
+            yield batch
+            batch, size, count = [], 0, count - len(batch)
+    if batch:
+        yield batch
 
 
 def is_filtered_out(outcome: Outcome, table_id: str, options: ReadOptions) -> bool:

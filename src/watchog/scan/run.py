@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,10 +19,11 @@ from watchog.labels.answers import replay
 from watchog.labels.files import read_corrections
 from watchog.labels.rules import read_rules
 from watchog.model.folder import ModelFolder
-from watchog.scan.folder import finish, open_folder, save
-from watchog.scan.plan import is_filtered_out, make_plan
+from watchog.scan.folder import open_folder, save
+from watchog.scan.plan import in_batches, is_filtered_out, make_plan
+from watchog.scan.publish import Publisher
 from watchog.scan.sketches import sketch_key
-from watchog.scan.work import Job, Outcome, in_batches
+from watchog.scan.work import Job, Outcome
 
 type StrPath = str | os.PathLike[str]
 
@@ -137,13 +138,14 @@ def scan(
         is_in_doubt = not outcome.is_reached or is_filtered_out(outcome, table_id, job.options)
         return is_in_doubt and not overwrite
 
-    with open_folder(folder, private=samples) as state:
+    with open_folder(folder, private=samples) as state, ExitStack() as stack:
         job.sketch_key = sketch_key(folder)
         plan = make_plan(job, state, folder, Path(labels) if labels else None, overwrite)
         report(message for _, message in plan.errors)
         save(folder, state, plan.errors)
         next_save = time.monotonic() + _SAVE_SECONDS
-        batches = in_batches(state.to_do())
+        publisher = stack.enter_context(Publisher(folder, state, job, plan.errors, join_answers))
+        batches = in_batches(state.to_do(), plan.to_do)
         with closing(runner.map(job, batches, timeout=timeout, on_crash=Outcome.of_crash)) as done:
             for outcomes in done:
                 for outcome in outcomes:
@@ -154,8 +156,9 @@ def scan(
                     next_save = start + max(_SAVE_SECONDS, 10 * (time.monotonic() - start))
                 n_done += len(outcomes)
                 report(message for outcome in outcomes for message in outcome.errors)
+                publisher.catch_up()
         n_errors, n_unread = save(folder, state, plan.errors)
-        finish(folder, state, job, plan.errors, join_answers)
+        publisher.finish()
         return Summary(
             tables=state.count_tables(),
             read=state.count_read(),

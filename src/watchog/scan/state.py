@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from watchog.catalogue.entries import Entry, entry_of
-from watchog.catalogue.joins import Sketched
 from watchog.errors import WatchogError
 from watchog.io.sources import Item
 from watchog.model.task import Label
-from watchog.scan.sketches import decrypted
 from watchog.scan.work import Outcome, Result
 
 PART_ITEMS = 1000
@@ -57,7 +55,8 @@ _MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
 """Each makes its format of the one before."""
 FORMAT_VERSION = len(_MIGRATIONS)
 
-_IN_ORDER = "FROM results JOIN items ON id = results.item ORDER BY results.item, results.rowid"
+_IS_CURRENT = "(is_done AND key IN (SELECT key FROM listed))"
+_NO_END = 1 << 62
 
 
 class State:
@@ -87,6 +86,7 @@ class State:
                 self._db.execute(statement)
         self._db.execute("CREATE TEMP TABLE listed (key TEXT UNIQUE, item TEXT, stamp TEXT)")
         self._db.execute("CREATE TEMP TABLE passed_over (key TEXT UNIQUE, reasons TEXT)")
+        self._db.execute("CREATE TEMP TABLE waiting (id INTEGER PRIMARY KEY)")
         self.commit()
 
     def commit(self) -> None:
@@ -125,13 +125,17 @@ class State:
     def unlisted(self) -> Iterator[Item]:
         return self._items("key NOT IN (SELECT key FROM listed)")
 
-    def to_do(self) -> Iterator[Item]:
-        return self._items("NOT is_done AND key IN (SELECT key FROM listed)")
+    def queue(self) -> int:
+        """Settle what this scan is to read, and return how many items that is."""
+        query = "SELECT id FROM items JOIN listed USING (key) WHERE NOT is_done"
+        return self._db.execute(f"INSERT INTO waiting {query}").rowcount
 
-    def count_to_do(self) -> int:
-        return int(
-            self._value("SELECT count(*) FROM items JOIN listed USING (key) WHERE NOT is_done")
-        )
+    def to_do(self) -> Iterator[Item]:
+        return self._items("id + 0 IN waiting")
+
+    def first_waiting(self) -> int:
+        """The results of the items with lower ids will not change in this scan."""
+        return int(self._value("SELECT min(id) FROM waiting") or _NO_END)
 
     def count_tables(self) -> int:
         return int(self._value("SELECT count(*) FROM results"))
@@ -154,6 +158,7 @@ class State:
         """`stays` says which of the item's earlier tables to keep, though they did not come now."""
         db, id_ = self._db, self._id(outcome.item.key)
         db.execute("UPDATE items SET is_done = ? WHERE id = ?", (outcome.is_final, id_))
+        db.execute("DELETE FROM waiting WHERE id = ?", (id_,))
         old = db.execute("SELECT * FROM results WHERE item = ? ORDER BY rowid", (id_,)).fetchall()
         new = [(id_, json.dumps(result.id), *result[1:]) for result in outcome.results]
         # An id starts with the item's name, which changes with the way that its path is typed.
@@ -173,27 +178,22 @@ class State:
             else:
                 db.execute(f"DELETE FROM {table} WHERE item = ?", (id_,))
 
-    def entries(self, types: dict[str, Label]) -> Iterator[Entry]:
-        kept = self.not_current()
-        query = f"SELECT id, items.item, line, facts, samples, dialect {_IN_ORDER}"
-        for id_, *row in self._db.execute(query):
+    def tables(
+        self, types: dict[str, Label], start: int = 0, stop: int = _NO_END
+    ) -> Iterator[tuple[Entry, bytes | None]]:
+        """Each table of the items in this range of ids, with its encrypted sketch."""
+        query = f"""SELECT {_IS_CURRENT}, sketch, items.item, line, facts, samples, dialect
+            FROM results JOIN items ON id = results.item
+            WHERE results.item >= ? AND results.item < ? ORDER BY results.item, results.rowid"""
+        for is_current, sketch, *row in self._db.execute(query, (start, stop)):
             (key, _, name, *_), line, facts, samples, dialect = (x and json.loads(x) for x in row)
-            place = {"source": name, "location": key, "is_current": id_ not in kept}
+            place = {"source": name, "location": key, "is_current": bool(is_current)}
             details = {"samples": samples, "dialect": dialect}
-            yield entry_of(line, types, (facts or {}) | place | details)
+            yield entry_of(line, types, (facts or {}) | place | details), sketch
 
-    def sketches(self, key: bytes) -> Iterator[Sketched]:
-        """In the order of `entries`."""
-        query = f"SELECT table_id, items.item, sketch {_IN_ORDER}"
-        for table_id, stored, sketch in self._db.execute(query):
-            id_, (location, _, name, *_) = json.loads(table_id), json.loads(stored)
-            part = id_.removeprefix(name) if id_.startswith(name) else f"#{id_}"
-            yield Sketched(id_, location + part, decrypted(sketch, key))
-
-    def not_current(self) -> set[int]:
-        """The items that this scan did not list, or did not read to their end."""
-        query = "SELECT id FROM items WHERE NOT is_done OR key NOT IN (SELECT key FROM listed)"
-        return {id_ for (id_,) in self._db.execute(query)}
+    def not_current(self) -> Iterator[tuple[int]]:
+        """The ids of the items that this scan did not list, or did not read to their end."""
+        return self._db.execute(f"SELECT id FROM items WHERE NOT {_IS_CURRENT} ORDER BY id")
 
     def count_read(self) -> int:
         return int(self._value("SELECT count(DISTINCT item) FROM results"))

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from itertools import groupby
@@ -30,8 +30,6 @@ from watchog.table import Table, present_values
 if TYPE_CHECKING:
     from watchog.model.annotator import Annotator
 
-_BATCH_ITEMS = 128
-_BATCH_BYTES = 16_000_000
 _N_SAMPLES = 3
 _SAMPLE_CHARACTERS = 60
 
@@ -221,20 +219,6 @@ class Job:
 def _samples(column: list[str]) -> list[str]:
     values = list(dict.fromkeys(present_values(column)))
     return [value[:_SAMPLE_CHARACTERS] for value in values[:_N_SAMPLES]]
-
-
-def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
-    """Enough small items to fill the model's batches, and large ones apart to share them out."""
-    batch: list[Item] = []
-    size = 0
-    for item in items:
-        batch.append(item)
-        size += item.size
-        if len(batch) == _BATCH_ITEMS or size >= _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 def digest(facts: object) -> str:

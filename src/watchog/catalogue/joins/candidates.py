@@ -4,18 +4,28 @@ Keys are filed under tokens, such as a word of their table's name or one of thei
 column looks up its own. A token that too many keys share picks none out, and is passed over.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from watchog.catalogue.joins.columns import Columns
-from watchog.catalogue.joins.names import shares
+from watchog.catalogue.joins.columns import Columns, ColumnStore
+from watchog.catalogue.joins.disk import Index, Scratch
 from watchog.catalogue.joins.sketch import EMPTY, INTEGER, TEXT
 from watchog.model.arrays import Bools, Floats, Ints, ranks_of, run_starts
 
 _MOST_KEYS = 8
-_COLUMNS_AT_ONCE = 4096
+_MOST_SHARING = {
+    "stem": 32,
+    "word": 48,
+    "start": 16,
+    "ending": 24,
+    "far stem": 8,
+    "value": 16,
+    "shape": 200,
+    "people": 32,
+    "table": 8,
+}
+"""For each kind of token, how many keys may share one."""
 _SMALL_INTEGER = 1000
 """Ids below this all contain each other, so sharing them says nothing."""
 
@@ -32,87 +42,99 @@ class Pairs(NamedTuple):
     """From 0 to 1: how nearly the column's header names the key or its table."""
 
 
-def candidates(columns: Columns) -> Pairs:
-    keys, is_main = columns.keys, columns["key_rank"] == 1
-    names, main_keys = columns.names, np.flatnonzero(is_main)
-    has_people = columns.has_people | names.are_people[columns.table_name]
-    is_id, is_role = names.is_id[columns.header], names.is_role[columns.header]
+class Candidates:
+    def __init__(self, store: ColumnStore, scratch: Scratch) -> None:
+        self._store = store
+        self._indexes = {
+            kind: Index(scratch, most, keep_first=kind == "stem")
+            for kind, most in _MOST_SHARING.items()
+        }
+        for rows in store.blocks():
+            self._file(Columns(store, rows[store.facts.take(rows)["key_rank"] > 0]))
+        for held in store.key_hashes.windows():
+            rows, hashes = _halves(held)
+            columns, [keys] = Columns.among(store, rows)
+            is_filed = is_distinctive(columns, keys)
+            self._indexes["value"].add(rows[is_filed], hashes[is_filed])
+        for index in self._indexes.values():
+            index.merge()
 
-    def near(rows: Ints, tokens: Ints) -> Tokens:
-        each = np.repeat(rows, tokens.size // max(len(rows), 1))
-        is_word = tokens.ravel() != 0
-        return each[is_word], (columns.group[each] << 32 | tokens.ravel())[is_word]
+    def of(self, block: Ints) -> tuple[Columns, Pairs]:
+        """The pairs of these rows of the store, and the columns that they number."""
+        own = Columns(self._store, block)
+        names, rows = own.names, own.header
+        is_id = names.is_id[rows]
+        ids, roles = rows[is_id], rows[names.is_role[rows]]
+        distinctive = rows[is_distinctive(own, rows)]
+        places, hashes = own.probes_of(distinctive, 16)
 
-    def anywhere(rows: Ints, tokens: Ints) -> Tokens:
-        return rows[tokens != 0], tokens[tokens != 0].astype(np.int64)
+        def found(wanted: dict[str, Tokens]) -> list[Ints]:
+            columns, keys = [], []
+            for kind, (asking, tokens) in wanted.items():
+                counts, its_keys = self._indexes[kind].find(tokens)
+                columns.append(np.repeat(block[asking], counts))
+                keys.append(its_keys)
+            return [np.concatenate(columns), np.concatenate(keys)]
 
-    def values(rows: Ints, most: int | None) -> Tokens:
-        rows = rows[is_distinctive(columns, rows)]
-        places, hashes = columns.hashes_of(rows, most)
-        return rows[places], hashes
+        sure = {
+            "value": (distinctive[places], hashes),
+            "people": (roles, own.group[roles]),
+            "table": (rows, own.table),
+        }
+        named = {
+            "stem": _near(own, rows, names.stem[rows]),
+            "word": _near(own, rows, names.last_words[rows]),
+            "start": _near(own, rows, names.starts[rows]),
+            "ending": _near(own, ids, names.ending[ids]),
+            "far stem": _anywhere(ids, names.stem[ids]),
+        }
+        shaped = {"shape": _shapes(own, rows[is_id | (own["kind"] == INTEGER)])}
+        columns, ends = Columns.among(self._store, *found(sure), *found(named), *found(shaped))
+        by_value, by_name, by_shape = (ends[n] << 32 | ends[n + 1] for n in (0, 2, 4))
+        others = np.concatenate([by_name, _in_range(columns, by_shape)])
+        return columns, _best(columns, by_value, others)
 
-    def shapes(rows: Ints) -> Tokens:
-        return near(rows, (columns["shape"][rows] ^ columns["prefix"][rows]) | 1)
-
-    both = columns.header[keys], columns.table_name[keys]
-    people = main_keys[has_people[main_keys]]
-    by_stem = _Index(
-        [near(keys, names.stem[x]) for x in (*both, columns.whole_name[keys])], 32, keep_first=True
-    )
-    by_word = _Index([near(keys, names.last_words[x]) for x in both], 48)
-    by_start = _Index([near(keys, names.starts[x]) for x in both], 16)
-    by_ending = _Index([near(keys, names.ending[x]) for x in both], 24)
-    by_far_stem = _Index([anywhere(keys, names.stem[x]) for x in both], 8)
-    by_value = _Index([values(keys, None)], 16)
-    by_shape = _Index([shapes(main_keys)], 200)
-    by_people = _Index([(people, columns.group[people])], 32)
-    by_table = _Index([(keys, columns.table[keys])], 8)
-
-    def found() -> Iterator[Pairs]:
-        for start in range(0, len(columns), _COLUMNS_AT_ONCE):
-            rows = np.arange(start, min(start + _COLUMNS_AT_ONCE, len(columns)))
-            header, ids, roles = columns.header[rows], rows[is_id[rows]], rows[is_role[rows]]
-            may_be_id = rows[is_id[rows] | (columns["kind"][rows] == INTEGER)]
-            sure = [
-                by_value.pairs(values(rows, 16)),
-                by_people.pairs((roles, columns.group[roles])),
-                by_table.pairs((rows, columns.table[rows])),
-            ]
-            others = [
-                by_stem.pairs(near(rows, names.stem[header])),
-                by_word.pairs(near(rows, names.last_words[header])),
-                by_start.pairs(near(rows, names.starts[header])),
-                by_ending.pairs(near(ids, names.ending[columns.header[ids]])),
-                by_far_stem.pairs(anywhere(ids, names.stem[columns.header[ids]])),
-                _in_range(columns, by_shape.pairs(shapes(may_be_id))),
-            ]
-            yield _best(columns, np.concatenate(sure), np.concatenate(others))
-
-    return Pairs(*map(np.concatenate, zip(*found(), strict=True)))
+    def _file(self, columns: Columns) -> None:
+        names, keys = columns.names, columns.header
+        both = columns.header, columns.table_name
+        main = keys[columns["key_rank"] == 1]
+        people = main[(columns.has_people | names.are_people[columns.table_name])[main]]
+        filed = {
+            "stem": [_near(columns, keys, names.stem[x]) for x in (*both, columns.whole_name)],
+            "word": [_near(columns, keys, names.last_words[x]) for x in both],
+            "start": [_near(columns, keys, names.starts[x]) for x in both],
+            "ending": [_near(columns, keys, names.ending[x]) for x in both],
+            "far stem": [_anywhere(keys, names.stem[x]) for x in both],
+            "shape": [_shapes(columns, main)],
+            "people": [(people, columns.group[people])],
+            "table": [(keys, columns.table)],
+        }
+        for kind, lists in filed.items():
+            for priority, (owners, tokens) in enumerate(lists):
+                self._indexes[kind].add(columns.rows[owners], tokens, priority)
 
 
 def is_distinctive(columns: Columns, rows: Ints) -> Bools:
     return np.asarray((columns["kind"][rows] == TEXT) | (columns["low"][rows] >= _SMALL_INTEGER))
 
 
-class _Index:
-    def __init__(self, filed: list[Tokens], most: int, *, keep_first: bool = False) -> None:
-        keys, tokens = map(np.concatenate, zip(*filed, strict=True))
-        order = np.argsort(tokens, kind="stable" if keep_first else None)
-        self._keys, self._tokens = keys[order], tokens[order]
-        self._most, self._if_more = most, most * keep_first
+def _near(columns: Columns, rows: Ints, tokens: Ints) -> Tokens:
+    """Tokens that match only within a group."""
+    each = np.repeat(rows, tokens.size // max(len(rows), 1))
+    is_word = tokens.ravel() != 0
+    return each[is_word], (columns.group[each] << 32 | tokens.ravel())[is_word]
 
-    def pairs(self, wanted: Tokens) -> Ints:
-        """Each as a column in the high half of a number, and a key in the low half."""
-        rows, tokens = wanted
-        start = self._tokens.searchsorted(tokens)
-        counts = self._tokens.searchsorted(tokens, "right") - start
-        counts[counts > self._most] = self._if_more
-        keys = self._keys[np.repeat(start, counts) + ranks_of(counts)]
-        return np.asarray(np.repeat(rows, counts) << 32 | keys)
+
+def _anywhere(rows: Ints, tokens: Ints) -> Tokens:
+    return rows[tokens != 0], tokens[tokens != 0].astype(np.int64)
+
+
+def _shapes(columns: Columns, rows: Ints) -> Tokens:
+    return _near(columns, rows, (columns["shape"][rows] ^ columns["prefix"][rows]) | 1)
 
 
 def _halves(pairs: Ints) -> tuple[Ints, Ints]:
+    """A pair is a column in the high half of a number, and a key in the low half."""
     return pairs >> 32, pairs & 0xFFFFFFFF
 
 
@@ -146,10 +168,9 @@ def _best(columns: Columns, sure: Ints, others: Ints) -> Pairs:
         x[is_possible] for x in (column, key, marked & 1 == 0, is_near)
     )
 
-    trigrams = columns.names.trigrams
-    header = trigrams[columns.header[column]]
-    like_key = shares(header, trigrams[columns.header[key]]).mean(0)
-    like_table = shares(header, trigrams[columns.table_name[key]]).mean(0)
+    trigrams, header = columns.names.trigrams, columns.header[column]
+    like_key = trigrams.likeness(header, columns.header[key])
+    like_table = trigrams.likeness(header, columns.table_name[key])
     likeness = np.maximum(like_key, like_table)
     reach = (np.abs(columns["high"][column]) + 1) / (np.abs(columns["high"][key]) + 1)
     promise = likeness + 0.3 * (like_table + is_sure + is_near) + 0.2 * np.minimum(reach, 1 / reach)

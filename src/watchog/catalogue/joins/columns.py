@@ -1,91 +1,145 @@
-"""The sketches of all of a scan's tables as arrays, with a row for each column."""
+"""The sketches of a scan's tables as arrays with a row for each column: all on disk, or some."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from array import array
+from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
-from watchog.catalogue.joins.names import Name, Names, parse_header, parse_table_name
+from watchog.catalogue.joins.disk import Scratch
+from watchog.catalogue.joins.groups import Groups, have_prefixes
+from watchog.catalogue.joins.names import (
+    NAME,
+    Name,
+    Names,
+    packed,
+    parse_header,
+    parse_table_name,
+    text_hash,
+)
 from watchog.catalogue.joins.sketch import COLUMN, N_PROBES, Sketch
-from watchog.model.arrays import Ints, ranks_of
+from watchog.model.arrays import Bools, Ints, offsets_of, owners_of, ranks_of
 
-_STEP = re.compile(r"[#/\\]")
+COLUMNS_AT_ONCE = 4096
+_TABLES_AT_ONCE = 128
+
+
+class ColumnStore:
+    """`add` every table, `finish`, then take `Columns`. Memory holds a few numbers a table."""
+
+    def __init__(self, scratch: Scratch) -> None:
+        self.facts, self.headers = scratch.array(COLUMN), scratch.array(NAME)
+        self.probes = scratch.array((np.uint32, N_PROBES))
+        self.table_names = scratch.array(NAME)
+        """Two rows a table: its name, and the same without its first word."""
+        self.key_hashes = scratch.array(np.int64)
+        """In order: a key's row in the high half, and one of its hashes in the low half."""
+        self._groups, self._waiting = Groups(), list[Sketch]()
+        self._tables = array("q")
+
+    def __len__(self) -> int:
+        return len(self.facts)
+
+    def add(self, place: str, sketch: Sketch) -> None:
+        """`place` says where the table is, as a path or a URL with any `#part`."""
+        layout = hash(tuple(sketch.headers)) if any(sketch.headers) else len(self._tables)
+        self._groups.add(place, layout)
+        words = parse_table_name(sketch.name).words
+        name = text_hash(" ".join(words)), text_hash("".join(words[:1]))
+        has_key = sketch.columns["key_rank"].any()
+        self._tables.extend([layout, len(sketch.columns), sketch.has_people, int(has_key), *name])
+        self._waiting.append(sketch)
+        if len(self._waiting) == _TABLES_AT_ONCE:
+            self._write()
+
+    def finish(self) -> None:
+        self._write()
+        self.layout, sizes, has_people, has_key, *name = np.reshape(self._tables, (-1, 6)).T
+        self.starts, self.has_people = offsets_of(sizes), has_people.astype(bool)
+        self.group = self._groups.of_tables()
+        self.has_prefix = have_prefixes(self.group, *(x.astype(np.int64) for x in name))
+        self.group_sizes = np.bincount(self.group, has_key)
+        """How many tables with a key each group has."""
+
+    def blocks(self) -> Iterator[Ints]:
+        for start in range(0, len(self), COLUMNS_AT_ONCE):
+            yield np.arange(start, min(start + COLUMNS_AT_ONCE, len(self)))
+
+    def _write(self) -> None:
+        if not (sketches := self._waiting):
+            return
+        facts = np.frombuffer(b"".join(x.columns.tobytes() for x in sketches), COLUMN)
+        hashes, counts = np.concatenate([x.hashes for x in sketches]), facts["n_hashes"]
+        owners, ranks = owners_of(counts), ranks_of(counts)
+        is_probe, is_in_key = ranks < N_PROBES, facts["key_rank"][owners] > 0
+        probes = np.zeros((len(facts), N_PROBES), np.uint32)
+        probes[owners[is_probe], ranks[is_probe]] = hashes[is_probe]
+        self.probes.append(probes)
+        self.key_hashes.append(np.sort(((len(self) + owners) << 32 | hashes)[is_in_key]))
+        self.facts.append(facts)
+
+        headers = (x.headers[i] or "" for x in sketches for i in x.columns["position"].tolist())
+        self.headers.append(np.frombuffer(b"".join(map(packed, map(parse_header, headers))), NAME))
+        names = (parse_table_name(x.name).words for x in sketches)
+        both = (packed(Name(each)) for words in names for each in (words, words[1:] or words))
+        self.table_names.append(np.frombuffer(b"".join(both), NAME))
+        self._waiting = []
 
 
 class Columns:
-    def __init__(self, places: Sequence[str], sketches: Sequence[Sketch]) -> None:
-        """`places` says where each table is, as a path or a URL with any `#part`."""
-        records = np.frombuffer(b"".join(x.columns.tobytes() for x in sketches), COLUMN)
-        self.facts = {name: np.ascontiguousarray(records[name]) for name in COLUMN.names or ()}
-        self.table = np.repeat(np.arange(len(sketches)), [len(x.columns) for x in sketches])
-        self.has_people = np.array([x.has_people for x in sketches])[self.table]
+    """Some of a store's columns. They are numbered from 0, and `rows` has the store's numbers."""
 
-        layouts = _numbered(tuple(x.headers) if any(x.headers) else id(x) for x in sketches)[0]
-        self.layout = layouts[self.table]
+    def __init__(self, store: ColumnStore, rows: Ints) -> None:
+        self.store, self.rows = store, rows
+        records = store.facts.take(rows)
+        self._facts = {name: np.ascontiguousarray(records[name]) for name in COLUMN.names or ()}
+        self.table = store.starts.searchsorted(rows, "right") - 1
+        self.has_people: Bools = store.has_people[self.table]
+        self.layout: Ints = store.layout[self.table]
         """The same for tables with the same headers, such as the exports of two months."""
-        groups = _groups(places, layouts.tolist())
-        self.group = _numbered(groups)[0][self.table]
+        self.group = store.group[self.table]
         """The same for the tables of one database or folder."""
 
-        places_in_tables = zip(self.table.tolist(), self["position"].tolist(), strict=True)
-        self.header, headers = _numbered(sketches[t].headers[i] or "" for t, i in places_in_tables)
-        whole = [parse_table_name(x.name) for x in sketches]
-        rows, names = _numbered([*whole, *_without_prefixes(whole, groups)])
-        self.whole_name, self.table_name = rows.reshape(2, -1)[:, self.table] + len(headers)
-        self.names = Names([*map(parse_header, headers), *names])
-        """`header`, `whole_name` and `table_name` are rows of this."""
+        self._tables, places = np.unique_inverse(self.table)
+        self.header = np.arange(len(rows))
+        self.whole_name = len(rows) + 2 * places
+        self.table_name = self.whole_name + store.has_prefix[self.table]
 
-        self.keys = np.flatnonzero(self["key_rank"])
-        self._hashes = np.concatenate([x.hashes for x in sketches])
-        self._starts = np.cumsum(self["n_hashes"]) - self["n_hashes"]
-        rows, hashes = self.hashes_of(self.keys, None)
-        self._in_keys = np.sort(np.append(self.keys[rows] << 32 | hashes, np.iinfo(np.int64).max))
+    @classmethod
+    def among(cls, store: ColumnStore, *rows: Ints) -> tuple[Columns, list[Ints]]:
+        """The columns that these arrays of rows name, and the arrays in their numbers."""
+        is_named, numbers = np.zeros(len(store), bool), np.empty(len(store), np.int32)
+        for each in rows:
+            is_named[each] = True
+        named = np.flatnonzero(is_named)
+        numbers[named] = np.arange(len(named))
+        return cls(store, named), [numbers[each].astype(np.int64) for each in rows]
 
     def __getitem__(self, fact: str) -> np.ndarray:
-        return self.facts[fact]
+        return self._facts[fact]
 
     def __len__(self) -> int:
-        return len(self.table)
+        return len(self.rows)
 
-    def hashes_of(self, columns: Ints, most: int | None = N_PROBES) -> tuple[Ints, Ints]:
+    @cached_property
+    def names(self) -> Names:
+        """`header`, `whole_name` and `table_name` are rows of this."""
+        tables = self.store.table_names.take((2 * self._tables[:, None] + (0, 1)).ravel())
+        return Names(self.store.headers.take(self.rows).tobytes() + tables.tobytes())
+
+    def probes_of(self, columns: Ints, most: int = N_PROBES) -> tuple[Ints, Ints]:
         """The columns' first hashes, each with its column's place in `columns`."""
         counts = self["n_hashes"][columns].clip(None, most)
-        rows = np.repeat(np.arange(len(columns)), counts)
-        return rows, self._hashes[self._starts[columns][rows] + ranks_of(counts)].astype(np.int64)
+        probes = self.store.probes.take(self.rows[columns])
+        return owners_of(counts), probes[np.arange(N_PROBES) < counts[:, None]].astype(np.int64)
 
     def count_in_keys(self, columns: Ints, keys: Ints) -> Ints:
         """For each pair, how many of the column's probes the key holds."""
-        rows, hashes = self.hashes_of(columns)
-        wanted = keys[rows] << 32 | hashes
-        is_found = self._in_keys[self._in_keys.searchsorted(wanted)] == wanted
-        return np.bincount(rows[is_found], minlength=len(columns))
-
-
-def _numbered[Item: Hashable](items: Iterable[Item]) -> tuple[Ints, list[Item]]:
-    """A number for each item, and the distinct items in the order of their numbers."""
-    numbers: dict[Item, int] = {}
-    return np.fromiter((numbers.setdefault(x, len(numbers)) for x in items), np.int64), [*numbers]
-
-
-def _groups(places: Sequence[str], layouts: list[int]) -> list[str]:
-    """For each table, the nearest file, database or folder that also holds a different table."""
-    held = defaultdict[str, set[int]](set)
-    around = [[place[: step.start()] for step in _STEP.finditer(place)] for place in places]
-    for containers, layout in zip(around, layouts, strict=True):
-        for container in containers:
-            if len(held[container]) < 2:
-                held[container].add(layout)
-    return [next((x for x in reversed(each) if len(held[x]) > 1), "") for each in around]
-
-
-def _without_prefixes(names: list[Name], groups: list[str]) -> list[Name]:
-    """A word that starts several tables' names, and is none's, is a module's: `crm_contact`."""
-    distinct = set(zip(groups, (name.words for name in names), strict=True))
-    starts = Counter((group, words[:1]) for group, words in distinct)
-    return [
-        Name(name.words[1:] or name.words)
-        if starts[group, name.words[:1]] > 1 and (group, name.words[:1]) not in distinct
-        else name
-        for name, group in zip(names, groups, strict=True)
-    ]
+        order = np.argsort(keys)  # So that the search moves through the hashes once.
+        places, probes = self.probes_of(columns[order])
+        pairs, held = order[places], self.store.key_hashes
+        wanted = self.rows[keys[pairs]] << 32 | probes
+        if not held:
+            return np.zeros(len(columns), np.int64)
+        is_found = held.take(held.searchsorted(wanted).clip(None, len(held) - 1)) == wanted
+        return np.bincount(pairs[is_found], minlength=len(columns))

@@ -3,7 +3,6 @@
 None depends on a model's vectors or on the numbers of its types, so any model can supply the types.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,43 +10,38 @@ from numpy.typing import NDArray
 
 from watchog.catalogue.joins.candidates import Pairs, is_distinctive
 from watchog.catalogue.joins.columns import Columns
-from watchog.catalogue.joins.names import shares
 from watchog.catalogue.joins.sketch import EMPTY, INTEGER, N_PROBES, TEXT
-from watchog.model.arrays import Floats, Ints, run_starts
+from watchog.model.arrays import Bools, Ints, run_starts
 
 type Features = dict[str, NDArray[Any]]
 
-_COLUMNS_AT_ONCE = 4096
+_MANY_NAMING = 30
 _NAMED = 0.7
 """The likeness from which a header is taken to name a key."""
 
 
 class Evidence:
-    def __init__(self, columns: Columns, pairs: Pairs) -> None:
-        self._columns, self._pairs = columns, pairs
+    """`note` every column's pairs, since a key is judged by them all. Then ask for `features`."""
+
+    def __init__(self, n_columns: int) -> None:
+        self._n_naming = np.zeros(n_columns, np.uint8)
+        self._names_a_table = np.zeros(n_columns, np.float32)
+        """How nearly a column names another table. If a key does, it is not the original."""
+
+    def note(self, columns: Columns, pairs: Pairs) -> None:
+        column, key, likeness = (x[_are_neighbours(columns, *pairs[:2])] for x in pairs)
+        keys, counts = np.unique_counts(columns.rows[key[likeness > _NAMED]])
+        self._n_naming[keys] = np.minimum(self._n_naming[keys] + counts, _MANY_NAMING)
+        named = columns.names.trigrams.likeness(columns.header[column], columns.table_name[key])
+        np.maximum.at(self._names_a_table, columns.rows[column], named)
+
+    def features(self, columns: Columns, pairs: Pairs) -> Features:
         column, key, likeness = pairs
-        is_other = (columns.table[column] != columns.table[key]) & (
-            columns.group[column] == columns.group[key]
-        )
-        self._best_likeness = np.zeros(len(columns), np.float32)
-        np.maximum.at(self._best_likeness, column[is_other], likeness[is_other])
-        self._n_naming = np.bincount(key[is_other & (likeness > _NAMED)], minlength=len(columns))
-        # How nearly a column names another table. If a key does, it is not the original.
-        trigrams = columns.names.trigrams
-        named = shares(trigrams[columns.header[column]], trigrams[columns.table_name[key]]).mean(0)
-        self._names_a_table = np.zeros(len(columns), np.float32)
-        np.maximum.at(self._names_a_table, column[is_other], named[is_other])
-        self._group_size = np.bincount(columns.group, columns["key_rank"] == 1)[columns.group]
-
-    def __iter__(self) -> Iterator[Features]:
-        """The pairs' features in order, for some thousands of columns at a time."""
-        starts = self._pairs.column.searchsorted(range(0, len(self._columns), _COLUMNS_AT_ONCE))
-        for part in zip(*(np.split(each, starts[1:]) for each in self._pairs), strict=True):
-            yield self._features(*part)
-
-    def _features(self, column: Ints, key: Ints, likeness: Floats) -> Features:
-        columns = self._columns
+        best_likeness = np.zeros(len(columns), np.float32)
+        np.maximum.at(best_likeness, column, likeness * _are_neighbours(columns, column, key))
+        n_naming = self._n_naming[columns.rows[key]].astype(np.int64)
         found = _names(columns, column, key) | _values(columns, column, key)
+        alone = _alone(columns)
         is_own = columns.table[column] == columns.table[key]
         is_far = columns.group[column] != columns.group[key]
         fits = found["fit"] * ~is_far
@@ -57,38 +51,43 @@ class Evidence:
             "rivals that fit": _scaled(n_rivals, 7),
             "fits alone": fits * (n_rivals == 0) * found["found"],
             "likeness": likeness,
-            "likeness below the best": (self._best_likeness[column] - likeness).clip(0),
-            "column names a table": self._names_a_table[column],
-            "key names a table": self._names_a_table[key],
-            "columns that name the key": _scaled(self._n_naming[key], 30),
-            "tables nearby": _scaled(self._group_size[column], 200),
+            "likeness below the best": (best_likeness[column] - likeness).clip(0),
+            "column names a table": self._names_a_table[columns.rows[column]],
+            "key names a table": self._names_a_table[columns.rows[key]],
+            "columns that name the key": _scaled(n_naming, _MANY_NAMING),
+            "tables nearby": _scaled(columns.store.group_sizes[columns.group[column]], 200),
             "far": is_far,
             "own table": is_own,
             "parent in own table": is_own & found["column is a parent"],
             "same type": (columns["type"][column] == columns["type"][key])
             & (columns["type"][key] != 0),
             "named and fits": likeness * found["fit"],
-            **_alone(columns, column, "column"),
-            **_alone(columns, key, "key"),
+            **{f"column {name}": values[column] for name, values in alone.items()},
+            **{f"key {name}": values[key] for name, values in alone.items()},
         }
 
 
-def _alone(columns: Columns, rows: Ints, side: str) -> Features:
-    names, header = columns.names, columns.header[rows]
-    in_table, _ = shares(names.trigrams[header], names.trigrams[columns.table_name[rows]])
-    features = {
-        "is first": columns["is_first"][rows],
-        "is the main key": columns["key_rank"][rows] == 1,
-        "is an identifier": columns["is_identifier"][rows],
+def _are_neighbours(columns: Columns, column: Ints, key: Ints) -> Bools:
+    """Whether they are in two tables of one group."""
+    is_near = columns.group[column] == columns.group[key]
+    return np.asarray(is_near & (columns.table[column] != columns.table[key]))
+
+
+def _alone(columns: Columns) -> Features:
+    names, header = columns.names, columns.header
+    in_table, _ = names.trigrams.shares(header, columns.table_name)
+    return {
+        "is first": columns["is_first"],
+        "is the main key": columns["key_rank"] == 1,
+        "is an identifier": columns["is_identifier"],
         "is named id": names.is_id[header],
         "ends in id": names.is_glued[header],
         "has no stem": names.stem[header] == 0,
         "names its table": in_table,
-        "is its table's name": names.stem[header] == names.stem[columns.table_name[rows]],
-        "is empty": columns["kind"][rows] == EMPTY,
-        "distinct": _scaled(columns["n_distinct"][rows], 100),
+        "is its table's name": names.stem[header] == names.stem[columns.table_name],
+        "is empty": columns["kind"] == EMPTY,
+        "distinct": _scaled(columns["n_distinct"], 100),
     }
-    return {f"{side} {name}": value for name, value in features.items()}
 
 
 def _names(columns: Columns, column: Ints, key: Ints) -> Features:
@@ -111,20 +110,19 @@ def _names(columns: Columns, column: Ints, key: Ints) -> Features:
         features[f"{other}'s stem"] = has_stem & (stem[header] == stem[rows])
         features[f"{other}'s last word"] = has_stem & (last[header] == last[rows])
         for unit, sets in {"words": names.words, "trigrams": names.trigrams}.items():
-            ours, theirs = shares(sets[header], sets[rows])
+            ours, theirs = sets.shares(header, rows)
             features |= {f"{unit} in {other}": ours, f"{other}'s {unit}": theirs}
     # `type_id` in `loans` refers to `loan_types`.
-    with_own = names.trigrams[header] | names.trigrams[own_table]
     has_ending = has_stem & (names.ending[header] == names.ending[table])
     own_whole, whole = columns.whole_name[column], columns.whole_name[key]
-    ours, theirs = shares(names.trigrams[own_whole], names.trigrams[whole])
+    ours, theirs = names.trigrams.shares(own_whole, whole)
     return features | {
-        "table's trigrams with own table": shares(with_own, names.trigrams[table])[1],
+        "table's trigrams with own table": names.trigrams.covered(table, header, own_table),
         "whole table's stem": has_stem & (stem[header] == stem[whole]),
         "table's ending": has_ending,
         "own table, then ending": has_ending
         & (names.opening[own_table] == names.opening[table])
-        & (own_table != table),
+        & (names.phrase[own_table] != names.phrase[table]),
         "own table in table": ours,
         "table in own table": theirs,
     }

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from watchog.catalogue.entries import Catalogue, Column, Entry, Join, Writer, types_of
+from watchog.catalogue.entries import Column, Entry, Join, Overview, Writer, json_members, types_of
 from watchog.output import replacing
 from watchog.report.page import page_head
 
@@ -18,30 +18,30 @@ _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 @contextmanager
-def page_writer(path: Path, catalogue: Catalogue, *, private: bool) -> Iterator[Writer]:
-    """The data is JSON Lines: the scan's facts, then a line a table, as data.js unpacks them."""
+def page_writer(path: Path, overview: Overview, *, private: bool) -> Iterator[Writer]:
+    """The data is JSON Lines: a line a table, then the scan's facts, as data.js unpacks them."""
     script = '"use strict";\n' + "\n".join(_text(f"{name}.js") for name in _SCRIPTS)
     synonyms = tomllib.loads(_text("synonyms.toml"))
-    facts = {
-        "types": [
-            [x.name, x.description or "", x.parent, synonyms.get(x.name, "")]
-            for x in catalogue.types.values()
-        ],
-        "joins": list(map(_packed_join, catalogue.joins)),
-        **{name: getattr(catalogue, name) for name in ("sources", "updated", "failed", "unread")},
-    }
+    types = [
+        [x.name, x.description or "", x.parent, synonyms.get(x.name, "")]
+        for x in overview.types.values()
+    ]
     with (
         replacing(path, overwrite=True, private=private) as draft,
         draft.open("w", encoding="utf-8", newline="") as file,
     ):
 
         def write(entry: Entry) -> None:
-            file.write(_line(_packed(entry)))
+            file.write(_json(_packed(entry)) + "\n")
 
         file.write(page_head("Watchog catalogue", _text("layout.css"), script) + _text("body.html"))
-        file.write(f'<script id="data" type="application/jsonl">{_line(facts)}')
+        file.write('<script id="data" type="application/jsonl">')
         yield write
-        file.write(f"</script>\n<script>{script}</script>\n</html>\n")
+        facts = {"types": types, "sources": overview.sources, "updated": overview.updated}
+        lists = {"failed": overview.failed(), "unread": overview.unread()}
+        file.write(_json(facts).removesuffix("}"))
+        file.writelines(json_members({**lists, "joins": map(_packed_join, overview.joins)}, _json))
+        file.write(f"}}\n</script>\n<script>{script}</script>\n</html>\n")
 
 
 def _packed(entry: Entry) -> list[Any]:
@@ -58,16 +58,20 @@ def _packed(entry: Entry) -> list[Any]:
 
 
 def _packed_column(column: Column, entry: Entry) -> list[Any]:
-    privacy, comment = column["privacy"], entry.comment(column["index"])
-    has_guess = column["candidates"] and not (column["type"] or _origin(column))
+    privacy, origin = column["privacy"], _origin(column)
+    has_guess = column["candidates"] and not (column["type"] or origin)
     return [
         (column["header"] or "")[:_LONGEST_HEADER],
         types_of(column),
         column["candidates"][0]["label"] if has_guess else "",
-        *(_percent(column["confidence"]), _origin(column)),
-        *(column["data_type"] or "", column["format"] or ""),
-        *(privacy["verdict"], privacy["categories"], " ".join(privacy["reasons"])),
-        comment[:_LONGEST_COMMENT],
+        _percent(column["confidence"]),
+        origin,
+        column["data_type"] or "",
+        column["format"] or "",
+        privacy["verdict"],
+        privacy["categories"],
+        " ".join(privacy["reasons"]),
+        entry.comment(column["index"])[:_LONGEST_COMMENT],
     ]
 
 
@@ -93,6 +97,6 @@ def _text(name: str) -> str:
     return Path(__file__).with_name(name).read_text("utf-8")
 
 
-def _line(value: object) -> str:
+def _json(value: object) -> str:
     # With no `<`, nothing in a table can close the script element that holds it.
-    return _encode(value).replace("<", "\\u003c") + "\n"
+    return _encode(value).replace("<", "\\u003c")

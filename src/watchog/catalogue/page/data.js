@@ -20,7 +20,7 @@ const hasSamples = columns.some((column) => column.samples);
 
 function load() {
   const lines = byId("data").textContent.trimEnd().split("\n");
-  const facts = JSON.parse(lines.shift());
+  const facts = JSON.parse(lines.pop());
   const tables = lines.map(unpackTable);
   const columns = tables.flatMap((table) => table.columns);
   const joins = facts.joins.map(([number, from, position, to, toPosition, confidence, origin]) => {

@@ -74,20 +74,18 @@ class LocalFiles(FileTree):
         node = self._file(self._root(folder), base_name)
         return [node._replace(item=node.item._replace(name=path, passed_over=None))], []
 
-    def _children(self, folder: Node) -> list[Node]:
-        with os.scandir(folder.item.key) as scanned:
-            entries = sorted((x.name, _is_folder(x), x.is_symlink()) for x in scanned)
-        nodes = []
-        for base_name, is_folder, is_link in entries:
-            name = os.path.join(folder.item.name, base_name)
-            if not is_folder:
-                nodes.append(self._file(folder, base_name))
-            elif is_link:
-                nodes.append(self._root(name)._replace(is_link=True))
-            else:
-                key = os.path.join(folder.item.key, base_name)
-                nodes.append(Node(base_name, folder.item._replace(key=key, name=name), True))
-        return nodes
+    def _names(self, folder: Node) -> list[str]:
+        with os.scandir(folder.item.key) as entries:
+            names = [x.name + "/" * _is_folder(x) for x in entries]
+        return sorted(names, key=lambda name: name.removesuffix("/"))
+
+    def _child(self, folder: Node, name: str) -> Node:
+        if (base_name := name.removesuffix("/")) == name:
+            return self._file(folder, base_name)
+        key, name = (os.path.join(x, base_name) for x in (folder.item.key, folder.item.name))
+        if os.path.islink(key):
+            return self._root(name)._replace(is_link=True)
+        return Node(base_name, folder.item._replace(key=key, name=name), True)
 
     def _root(self, name: str) -> Node:
         key = os.path.realpath(name)

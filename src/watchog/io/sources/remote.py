@@ -150,14 +150,14 @@ class RemoteFiles(FileTree):
                     self._folders[folder][f"{base_name}/"] = None
         return nodes + ([self._folder(name, root)] if self._folders else [])
 
-    def _children(self, folder: Node) -> list[Node]:
-        name, path = folder.item.name, folder.item.detail[0]
-        return [
-            self._file(f"{name}/{base_name}", f"{path}/{base_name}", *facts)
-            if facts
-            else self._folder(f"{name}/{base_name[:-1]}", f"{path}/{base_name[:-1]}")
-            for base_name, facts in sorted(self._folders[path].items())
-        ]
+    def _names(self, folder: Node) -> list[str]:
+        return sorted(self._folders[folder.item.detail[0]])
+
+    def _child(self, folder: Node, name: str) -> Node:
+        start, path = folder.item.name, folder.item.detail[0]
+        if facts := self._folders[path][name]:
+            return self._file(f"{start}/{name}", f"{path}/{name}", *facts)
+        return self._folder(f"{start}/{name[:-1]}", f"{path}/{name[:-1]}")
 
     def _file(self, name: str, path: str | None, size: int, stamp: str | None) -> Node:
         item = Item(name, self.key, name, stamp, size + _REQUEST_SIZE, [path, size])

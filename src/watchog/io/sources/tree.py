@@ -61,8 +61,11 @@ class FileTree(Location):
         """What the text names or, for a pattern, its fixed folder and the segments to match."""
 
     @abstractmethod
-    def _children(self, folder: Node) -> list[Node]:
-        """In order of name."""
+    def _names(self, folder: Node) -> list[str]:
+        """What a folder holds, in order. A subfolder's name ends in a slash."""
+
+    @abstractmethod
+    def _child(self, folder: Node, name: str) -> Node: ...
 
     @abstractmethod
     def _read(self, item: Item, options: ReadOptions, on_error: OnError) -> Iterator[Table]: ...
@@ -107,13 +110,11 @@ class FileTree(Location):
     def _walk(self, folder: Node, top: str, seen: set[str], on_error: OnError) -> Iterator[Item]:
         seen.add(folder.item.key)
         with self._listing(folder.item.name, folder.item.key, on_error):
-            children = {x.base_name + "/" * x.is_folder: x for x in self._children(folder)}
-            if kind := data_set_kind(
-                children, lambda name: [x.base_name for x in self._children(children[name])]
-            ):
+            names = self._names(folder)
+            if kind := data_set_kind(names, lambda name: self._names(self._child(folder, name))):
                 yield from self._data_set(kind, folder)
                 return
-            for child in children.values():
+            for child in (self._child(folder, name) for name in names):
                 item = child.item
                 if reason := item.passed_over or _reason_to_pass_over(child, top):
                     yield item._replace(passed_over=reason)
@@ -141,6 +142,9 @@ class FileTree(Location):
             is_guess=False,
             data_set=kind,
         )
+
+    def _children(self, folder: Node) -> Iterator[Node]:
+        return (self._child(folder, name) for name in self._names(folder))
 
     def _files_below(self, folder: Node, seen: set[str]) -> Iterator[tuple[str, Item]]:
         """Each file, with its path from the folder."""
