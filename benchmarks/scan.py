@@ -29,8 +29,11 @@ from playwright.sync_api import sync_playwright
 import watchog
 from benchmarks.options import Several
 from benchmarks.reading_postgres import find_programs, private_server
+from benchmarks.scan_growth import compare_memory, compare_parts
 from benchmarks.scan_servers import (
     BUCKET,
+    HOST,
+    LATENCY,
     Relay,
     has_seaweedfs,
     s3_client,
@@ -41,10 +44,10 @@ from watchog.io import ReadOptions, read_tables
 
 FILES_A_FOLDER = 1000
 MOST_COLUMNS = 12
-LATENCY = 0.03
+DATABASE_LATENCY = 0.001
 STARTS = 5
 SMALL_FILE = Path(__file__).parents[1] / "examples/people.csv"
-CASES = ("start", "small", "large", "remote", "remote-large", "postgres")
+CASES = ("start", "small", "large", "remote", "remote-large", "postgres", "parts", "memory")
 SETUPS = {
     "one": ["--workers", "1"],
     "local": ["--workers", "2"],
@@ -113,7 +116,10 @@ def in_postgres(n_tables: int) -> Iterator[Source]:
         with engine.connect() as connection:
             for number in range(n_tables):
                 connection.execute(sa.text(f"CREATE TABLE t{number} AS {ROWS.format(100)}"))
-        yield Source(url, n_tables)
+        address = sa.make_url(url)
+        relay = Relay(f"{address.query['host']}/.s.PGSQL.5432", DATABASE_LATENCY)
+        address = address.set(host=HOST, port=relay.port, query={})
+        yield Source(address.render_as_string(hide_password=False), n_tables, relay)
 
 
 class Timing(NamedTuple):
@@ -186,19 +192,23 @@ def time_page(path: Path) -> str:
 def compare(
     source: Source, checkouts: dict[str, Path], setups: tuple[str, ...], page: bool
 ) -> None:
+    last_seconds = {}
     for setup in setups:
         timings = []
         for name, code in checkouts.items():
             with tempfile.TemporaryDirectory() as out:
-                before = source.relay.n_bytes if source.relay else 0
+                if relay := source.relay:
+                    relay.n_bytes = relay.n_requests = 0
                 first = timed_scan(code, source, Path(out), SETUPS[setup])
                 timings.append(first)
                 line = (
                     f"  {setup}, {name}: {first.seconds:.1f} s ({first.cpu_seconds:.1f} s of CPU), "
                     f"{source.count / first.seconds:.1f} a second, {first.megabytes:.0f} MB"
                 )
-                if source.relay:
-                    line += f", {(source.relay.n_bytes - before) / source.n_bytes:.1%} fetched"
+                if relay:
+                    line += f", {relay.n_requests:,} requests"
+                if source.n_bytes:
+                    line += f", {relay.n_bytes / source.n_bytes:.1%} fetched"
                 if "postgres" not in source.text:  # A database is read again in full.
                     line += (
                         f"; rescan {timed_scan(code, source, Path(out), SETUPS[setup])[0]:.2f} s"
@@ -206,6 +216,7 @@ def compare(
                 print(f"{line}; {describe_results(Path(out))}", flush=True)
                 if page:
                     print(f"  {time_page(Path(out, 'catalogue.html'))}", flush=True)
+        last_seconds[setup] = timings[-1].seconds
         if len(timings) == 2:
             old, new = timings
             print(
@@ -213,6 +224,8 @@ def compare(
                 f"({old.cpu_seconds / new.cpu_seconds:.2f} by CPU time)",
                 flush=True,
             )
+    if {"local", "ray"} <= last_seconds.keys():
+        print(f"  ray takes {last_seconds['ray'] / last_seconds['local']:.2f} times as long")
 
 
 def main(
@@ -224,7 +237,7 @@ def main(
     files: int = 10_000,
     objects: int = 400,
     megabytes: int = 120,
-    tables: int = 300,
+    tables: int = 1000,
     lake: Path | None = None,
     page: bool = False,
 ) -> None:
@@ -238,7 +251,8 @@ def main(
         `start` is `annotate` on one small file.
         `small` is FILES small CSV files, and `large` 12 files of MEGABYTES. `remote` is OBJECTS
         small files and `remote-large` three large ones, on SeaweedFS with 30 ms of latency.
-        `postgres` is TABLES tables of 100 rows.
+        `postgres` is TABLES tables of 100 rows, with 1 ms of latency. `parts` is a data set of 100
+        files and one of 10,000. `memory` is the command's own process, up to FILES files.
     lake
         Where to make the small files once, and keep them.
     page
@@ -249,6 +263,9 @@ def main(
     for case in cases:
         if case == "start":
             compare_starts(checkouts)
+            continue
+        if case in ("parts", "memory"):
+            compare_parts() if case == "parts" else compare_memory(data, files)
             continue
         if case.startswith("remote") and not has_seaweedfs():
             print(f"{case}: not run, since SeaweedFS's `weed` is not on the PATH", flush=True)

@@ -19,6 +19,8 @@ from botocore.exceptions import BotoCoreError, ClientError
 HOST = "127.0.0.1"
 BUCKET = "lake"
 SECRET = "dummy-secret-4f9c"
+LATENCY = 0.03
+"""What a request to a store in the same region takes, in seconds."""
 _SERVICES = ("master", "volume", "filer", "s3")
 
 
@@ -63,7 +65,8 @@ def seaweedfs() -> Iterator[int]:
         identity = {"name": "dummy", "credentials": keys, "actions": ["Admin"]}
         Path(folder, "s3.json").write_text(json.dumps({"identities": [identity]}))
         command = [
-            *("weed", "server", "-s3", f"-dir={folder}", f"-ip={HOST}", "-master.telemetry=false"),
+            *("weed", f"-logdir={folder}", "server", "-s3", f"-dir={folder}", f"-ip={HOST}"),
+            "-master.telemetry=false",
             *("-s3.config=s3.json", "-s3.port.iceberg=0", "-master.volumeSizeLimitMB=1000"),
             *(f"-{service}.localSocket={folder}/{service}.sock" for service in ("filer", "s3")),
             *(
@@ -84,19 +87,24 @@ def _wait_for_bucket(port: int) -> None:
     client, deadline = s3_client(port), time.monotonic() + 90
     while time.monotonic() < deadline:
         with suppress(BotoCoreError, ClientError):
-            client.create_bucket(Bucket=BUCKET)
+            if not client.list_buckets()["Buckets"]:
+                client.create_bucket(Bucket=BUCKET)
+            # The first write makes the bucket's volumes, and others at that moment would time out.
+            client.put_object(Bucket=BUCKET, Key="first", Body=bytes(1 << 20))
+            client.delete_object(Bucket=BUCKET, Key="first")
             return
         time.sleep(0.2)
     raise TimeoutError("SeaweedFS did not start.")
 
 
 class Relay:
-    """Passes connections on to a local port. Each answer starts `latency` seconds late."""
+    """Passes connections on to a local port or socket. Each request arrives `latency` late."""
 
-    def __init__(self, target: int, latency: float = 0) -> None:
+    def __init__(self, target: int | str, latency: float = 0) -> None:
         self._target, self._latency = target, latency
         self.n_bytes = 0
         """How much the server has sent."""
+        self.n_requests = 0
         listener = socket.create_server((HOST, 0), backlog=256)
         self.port = listener.getsockname()[1]
         threading.Thread(target=asyncio.run, args=[self._serve(listener)], daemon=True).start()
@@ -105,7 +113,10 @@ class Relay:
         await (await asyncio.start_server(self._connect, sock=listener)).serve_forever()
 
     async def _connect(self, requests: asyncio.StreamReader, client: asyncio.StreamWriter) -> None:
-        answers, server = await asyncio.open_connection(HOST, self._target)
+        if isinstance(self._target, str):
+            answers, server = await asyncio.open_unix_connection(self._target)
+        else:
+            answers, server = await asyncio.open_connection(HOST, self._target)
         await asyncio.gather(self._copy(requests, server, True), self._copy(answers, client, False))
 
     async def _copy(
@@ -114,6 +125,7 @@ class Relay:
         with suppress(ConnectionError):
             while chunk := await reader.read(1 << 20):
                 if is_request:
+                    self.n_requests += 1
                     await asyncio.sleep(self._latency)
                 else:
                     self.n_bytes += len(chunk)

@@ -13,7 +13,7 @@ from watchog.errors import UsageError, WatchogError
 
 DRAFT_PREFIX = ".watchog-"
 _LOCK = "draft.lock"
-_URL = re.compile(r"\s*[A-Za-z][\w+.-]+:/")
+_URL = re.compile(r"\s*[A-Za-z][\w+.:-]+:/")
 
 
 def is_empty_folder(path: Path) -> bool:

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
 
 from benchmarks.reading_postgres import PASSWORD
-from watchog.errors import WatchogError
+from watchog.errors import Unreadable, WatchogError
 from watchog.io import ReadOptions, read_tables
 from watchog.io.databases import open_database
 from watchog.io.databases.sql import SQLDatabase
@@ -304,6 +304,14 @@ def test_names_that_a_dialect_folds_are_quoted_as_stored(request, tmp_path, monk
         table = opened.read_table(*opened.list_tables())
     assert (table.headers, table.declared_types, table.primary_key) == (["name"], ["TEXT"], (0,))
     assert statements[-1].split()[:6] == ["SELECT", '"NAME"', "AS", "c0", "FROM", '"MAIN"."STAFF"']
+
+
+def test_a_table_that_a_dialect_gives_no_columns_of_is_an_error(request, tmp_path, monkeypatch):
+    path = run_on("sqlite", request, tmp_path, "CREATE TABLE staff (name TEXT)")
+    monkeypatch.setattr(SQLiteDialect_pysqlite, "get_columns", lambda *_, **__: [])
+    opened = SQLDatabase(sa.make_url(f"sqlite:///{path}"), "base", ReadOptions())
+    with closing(opened), pytest.raises(Unreadable, match="may not see its columns"):
+        opened.read_table(*opened.list_tables())
 
 
 def test_sqlite_shadow_tables_and_tables_without_row_ids(request, tmp_path):

@@ -25,7 +25,7 @@ from pyarrow import feather, orc
 
 from benchmarks.scan_servers import s3_environment
 from watchog.errors import NotRead, WatchogError
-from watchog.io import ReadOptions, input_file, limits, read_file, read_tables, sampling
+from watchog.io import ReadOptions, data_sets, input_file, limits, read_file, read_tables, sampling
 from watchog.io.data_sets import data_set_kind, read_data_set
 from watchog.io.formats import json_files
 
@@ -231,6 +231,14 @@ def test_the_members_of_an_archive_share_its_limits(read, monkeypatch):
         read(content)
 
 
+def test_compressed_records_are_streamed_past_the_limit_on_copies(tmp_path, read, monkeypatch):
+    check = limits.check_unpacked
+    monkeypatch.setattr(limits, "check_unpacked", lambda n, m, most=1: check(n, m, most and 10))
+    assert read(gzip.compress(b'{"id": "t", "columns": [["a"]]}'), "corpus.jsonl.gz").id == "t"
+    with pytest.raises(WatchogError, match="decompressed bytes"):
+        read(gzip.compress(CSV), "people.csv.gz")
+
+
 def test_content_decides_under_another_suffix(tmp_path, read):
     log = read('{"user": "ada"}\n{"user": "alan"}\nTraceback: oh\n', "app.log")
     assert by_header(log) == {"user": ["ada", "alan", ""], "text": ["", "", "Traceback: oh"]}
@@ -375,7 +383,33 @@ def test_parts_that_are_damaged_or_too_varied_are_told_of(tmp_path, few_parts, m
     (tmp_path / "part-00001.parquet").write_bytes(b"PAR1\x15\0\0")
     [table] = data_set(tmp_path, on_error=(errors := []).append)
     assert table.skipped == ["7 of its files, which may have other columns"]
-    assert ["00001.parquet: it is a damaged" in str(error) for error in errors] == [True]
+    damaged, left_out = errors
+    assert "00001.parquet: it is a damaged" in str(damaged)
+    assert (left_out.source, "7 of its files" in left_out.reason) == (f"{tmp_path}/*", True)
+
+
+def test_too_many_parts_to_look_at_are_told_of_and_the_latest_is_read(
+    tmp_path, few_parts, monkeypatch
+):
+    monkeypatch.setattr(data_sets, "_MOST_LOOKS", 1)
+    monkeypatch.setattr(data_sets, "_LATEST_WRITES", 1)
+    for number in range(12):
+        pq.write_table(rows_of_part(number), tmp_path / f"part-{number:05}.parquet")
+    os.utime(tmp_path / "part-00007.parquet", (4e9, 4e9))
+    unread = {}
+    [table] = read_tables(tmp_path, on_unread=unread.__setitem__)
+    assert "email" in table.headers
+    assert table.skipped == ["8 of its files, whose columns were not checked"]
+    assert list(unread) == [f"{tmp_path}/*"]
+
+
+def test_one_file_speaks_for_its_write(tmp_path, few_parts, monkeypatch):
+    monkeypatch.setattr(data_sets, "_MOST_LOOKS", 3)
+    for days, number in (range(5), 0), ([5], 7), (range(6, 12), 0):
+        rows = [rows_of_part(number).append_column("day", [[day] * 3]) for day in days]
+        pq.write_to_dataset(pa.concat_tables(rows), tmp_path, ["day"])
+    [table] = read_tables(tmp_path)
+    assert ("email" in table.headers, table.skipped) == (True, [])
 
 
 def test_a_column_that_one_file_of_a_snapshot_fills_is_sampled(tmp_path, monkeypatch):

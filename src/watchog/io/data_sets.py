@@ -8,7 +8,10 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Set
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
+from heapq import nlargest
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import unquote
 
@@ -18,7 +21,7 @@ from watchog.io.files import BINARY_SUFFIXES, TEXT_SUFFIXES, read_input
 from watchog.io.input_file import InputFile, stem_of, suffix_of
 from watchog.io.options import ReadOptions
 from watchog.io.outline import outlines
-from watchog.io.sampling import ENOUGH_VALUES, choose_parts, concatenate
+from watchog.io.sampling import ENOUGH_VALUES, choose_parts, concatenate, spread
 from watchog.table import Table
 
 if TYPE_CHECKING:
@@ -27,11 +30,22 @@ if TYPE_CHECKING:
 type Kind = Literal["delta", "iceberg", "parts"]
 
 # As Spark, Hadoop, Hive, Dask, pyarrow and DuckDB name the files of one table.
-_PART = re.compile(r"(part(-[mr])?-\d+|part\.\d+\.|\d{6}_\d+($|[._])|data_\d+\.parquet)")
+PART = re.compile(r"(part(-[mr])?-\d+|part\.\d+\.|\d{6}_\d+($|[._])|data_\d+\.parquet)")
 _PARTITION = re.compile(r"([^=]+)=(.*)")
-_PARTITION_KEY = re.compile(r"([^=/]+)=[^/]*/")
+_PARTITION_KEY = re.compile(r"(?:^|(?<=/))([^=/]+)=[^/]*/")
+_TABLE_SUFFIXES = ("", *TEXT_SUFFIXES, *BINARY_SUFFIXES)
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_NUMBER = re.compile(r"(\d+)")
 _SERIAL = re.compile(r"((^|[-_ ])([^-_ ]*\d|[a-f]{8}-)|\.).*", re.DOTALL)
+HIDDEN = re.compile(r"(^|/)(\.|_[^/=]*(/|$))")
+"""Engines pass over checksums, markers and unfinished work by this rule."""
+# Spark and pyarrow put the id of one write, which has one schema, in the name of each of its files.
+# JSON is apart, since Spark leaves out the fields that are null.
+_WRITE_ID = re.compile(r"(?!.*\.json)(?:part-\d+-(?:tid-\d+-)?([\da-f-]{36})|([\da-f]{32})-\d+\.)")
+_REQUESTS = 16
+_LATEST_WRITES = 32
+_MOST_LOOKS, _MOST_REMOTE_LOOKS = 20_000, 200
+"""How many files are looked at for further columns. On a disk that costs about as listing does."""
 
 
 def data_set_kind(names: Collection[str], names_in: Callable[[str], Iterable[str]]) -> Kind | None:
@@ -44,10 +58,10 @@ def data_set_kind(names: Collection[str], names_in: Callable[[str], Iterable[str
         return "delta"
     if "metadata/" in names and any(".metadata.json" in name for name in names_in("metadata/")):
         return "iceberg"
-    visible = [name for name in names if _is_data(name)]
+    visible = [name for name in names if not HIDDEN.search(name)]
     if folders := [name for name in visible if name.endswith("/")]:
         return "parts" if all(map(_PARTITION.fullmatch, folders)) else None
-    return "parts" if visible and all(map(_PART.match, visible)) else None
+    return "parts" if visible and all(map(PART.match, visible)) else None
 
 
 def read_data_set(
@@ -63,7 +77,7 @@ def read_data_set(
     """A data set's table. Parts with unlike names, such as `orders` and `users`, are a table each.
 
     `sizes` has the size of each file below the folder, by its path from there, with slashes.
-    Give it where the folder is already listed.
+    Give it where the folder is already listed, with the latest files last.
     """
     name, folder = name or folder, folder.rstrip("/") or folder
     with reporting(name, on_error):
@@ -77,11 +91,6 @@ def read_data_set(
             read = snapshots.read_delta if kind == "delta" else snapshots.read_iceberg
             table = read(folder, name, options.sample_rows, filesystem)
         yield replace(table, name=stem_of(name))
-
-
-def _is_data(name: str) -> bool:
-    """Engines pass over checksums, markers and unfinished work by this rule."""
-    return not name.startswith(".") and ("=" in name or not name.startswith("_"))
 
 
 def _listing(folder: str, filesystem: AbstractFileSystem | None) -> dict[str, int]:
@@ -112,34 +121,36 @@ def _read_parts(
         location, size = f"{folder}/{path}", sizes[path]
         return InputFile(location, options, prefix + path, filesystem, size=size, is_part=True)
 
-    def read(path: str, options: ReadOptions) -> Iterator[Table]:
+    def read(part: InputFile) -> Iterator[Table]:
         keep_alive()
-        with reporting(prefix + path, on_error):
-            yield from read_input(file(path, options), on_error, discovered=True)
+        with reporting(part.id, on_error):
+            yield from read_input(part, on_error, discovered=True)
 
     def read_into(
         parts: dict[str, Table], paths: list[str], n_rows: int
     ) -> Generator[Table, None, bool]:
         """Yield the tables that have ids of their own, and return whether there were any."""
-        has_own_ids = False
-        for path in paths:
-            for table in read(path, replace(options, sample_rows=n_rows)):
-                if table.id == prefix + path:
+        has_own_ids, sampled = False, replace(options, sample_rows=n_rows)
+        files = (file(path, sampled) for path in paths)
+        for path, part in zip(paths, _prefetched(files) if is_remote else files, strict=True):
+            for table in read(part):
+                if table.id == part.id:
                     parts[path] = table
                 else:
                     has_own_ids = True
                     yield table
         return has_own_ids
 
-    prefix = f"{name.rstrip('/')}/"
+    prefix, is_remote = f"{name.rstrip('/')}/", filesystem is not None
+    ages = {path: age for age, path in enumerate(sizes)}
     families: dict[str, list[str]] = defaultdict(list)
     for path in sorted(sizes, key=_natural_order):
-        if sizes[path] and all(map(_is_data, path.split("/"))):
-            is_table = suffix_of(path) in ("", *TEXT_SUFFIXES, *BINARY_SUFFIXES)
-            if is_table or _PART.match(path.rpartition("/")[2]):
-                families[_family(path)].append(path)
+        if sizes[path] and not HIDDEN.search(path):
+            base_name = path.rpartition("/")[2]
+            if PART.match(base_name) or suffix_of(base_name) in _TABLE_SUFFIXES:
+                families[_family(base_name)].append(path)
             else:
-                yield from read(path, options)
+                yield from read(file(path))
     if not families:
         raise Unsupported("it is a data set with no data files")
     for family, paths in families.items():
@@ -151,8 +162,12 @@ def _read_parts(
             # Files of records, sheets or members are no parts of one table, so each is read.
             wanted = paths
             if not has_own_ids:
-                columns = _columns_of(paths, file, [*parts.values()], remote=bool(filesystem))
+                most = _MOST_REMOTE_LOOKS if is_remote else _MOST_LOOKS
+                named, n_unknown = _worth_a_look(paths, chosen, ages, most)
+                columns = _columns_of(paths, named, file, [*parts.values()], remote=is_remote)
                 wanted, notes = choose_parts(paths, size, columns)
+                if n_unknown:
+                    notes.append(f"{n_unknown:,} of its files, whose columns were not checked")
             yield from read_into(parts, [path for path in wanted if path not in chosen], share)
         if parts:
             tables = map(
@@ -163,29 +178,76 @@ def _read_parts(
             id_ = f"{name}#{family}" if is_named else name
             title = family if is_named else stem_of(name)
             yield replace(table, id=id_, name=title, skipped=table.skipped + notes)
+        for note in notes if on_error else ():
+            with reporting(f"{prefix}{family}*", on_error):
+                raise Unsupported(f"the data set's sample leaves out {note}")
+
+
+def _prefetched(files: Iterable[InputFile]) -> Iterator[InputFile]:
+    def begin(file: InputFile) -> InputFile:
+        # A failure is met again, and reported, when the file is read.
+        with suppress(Exception):
+            file.read(0, 1)  # For which a small file is fetched whole, and kept.
+        file.failure = None
+        return file
+
+    with ThreadPoolExecutor(_REQUESTS) as threads:
+        yield from threads.map(begin, files, buffersize=_REQUESTS)
+
+
+def _worth_a_look(
+    paths: list[str], read: list[str], ages: Mapping[str, int], most: int
+) -> tuple[set[str], int]:
+    """The files to outline, with those already `read`, and how many others stay unknown.
+
+    One file speaks for its write. Of more than `most` writes, the latest and some from all over
+    are taken. `ages` ranks the files from the oldest.
+    """
+    writes = list(map(_write_of, paths))
+    speakers = list(dict(zip(writes, paths, strict=True)).values())
+    chosen = {*read, *(speakers[position] for position in spread(len(speakers), most))}
+    if len(speakers) <= most:
+        return chosen, 0
+    chosen.update(nlargest(_LATEST_WRITES, speakers, key=ages.__getitem__))
+    known = set(map(_write_of, chosen))
+    return chosen, sum(write not in known for write in writes)
+
+
+def _write_of(path: str) -> str:
+    named = _WRITE_ID.match(path, path.rfind("/") + 1)
+    return (named[1] or named[2]) if named else path
 
 
 def _columns_of(
-    paths: list[str], file: Callable[[str], InputFile], read: list[Table], *, remote: bool
+    paths: list[str],
+    named: set[str],
+    file: Callable[[str], InputFile],
+    read: list[Table],
+    *,
+    remote: bool,
 ) -> dict[int, Set[object]]:
-    """Marks of each part's own columns, and of its partitions'. `read` is some of the parts."""
+    """Marks of the named parts' columns, and of their partitions'. `read` is some of the parts."""
     has_header = any(part.headers for part in _with_headers_settled(read))
-    found = outlines(map(file, paths), has_header=has_header, remote=remote)
+    wanted = {position: path for position, path in enumerate(paths) if path in named}
+    found = outlines(map(file, wanted.values()), has_header=has_header, remote=remote)
+    columns: dict[int, Set[object]] = {}
     distinct: dict[frozenset[object], frozenset[object]] = {}
-    marks = (
-        frozenset({*own, *_PARTITION_KEY.findall(x)}) for x, own in zip(paths, found, strict=True)
-    )
-    return dict(enumerate(distinct.setdefault(each, each) for each in marks))
+    for (position, path), own in zip(wanted.items(), found, strict=True):
+        marks = frozenset({*own, *_PARTITION_KEY.findall(path)})
+        columns[position] = distinct.setdefault(marks, marks)
+    return columns
 
 
 def _natural_order(path: str) -> str:
     """So that `day=10` follows `day=9`, and the last part is the latest."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), path)
+    pieces = _NUMBER.split(path)
+    pieces[1::2] = [number.zfill(20) for number in pieces[1::2]]
+    return "".join(pieces)
 
 
-def _family(path: str) -> str:
+def _family(base_name: str) -> str:
     """The words of a file's name that come before any serial number."""
-    words = _SERIAL.sub("", path.rpartition("/")[2])
+    words = _SERIAL.sub("", base_name)
     return "" if words in ("part", "part-m", "part-r", "data") else words
 
 

@@ -116,7 +116,8 @@ class _Reader:
             yield from tables or _read_text(file, discovered, self.on_error)
 
     def _read_compressed(self, file: InputFile, magic: bytes, discovered: bool) -> Iterator[Table]:
-        with file.open() as packed, compression.decompressed(packed, magic) as stream:
+        # Records are streamed, and may be of any length. `_unpacked` limits whatever is copied.
+        with file.open() as packed, compression.decompressed(packed, magic, None) as stream:
             lines = read_lines(stream)
             first = next(lines, b"") if stream.peek(1).startswith(b"{") else b""
             if is_record_line(first.decode(errors="replace")):

@@ -23,6 +23,8 @@ from watchog.table import Table
 
 _SECRET_KEY = re.compile("pass|pwd|secret|token|key|credential|odbc_connect", re.IGNORECASE)
 _BILLED_BY_BYTES = ("bigquery", "awsathena")
+# By default Oracle's dialect lists no table that is kept in the system's tablespaces.
+_ENGINE_SETTINGS: dict[str, dict[str, Any]] = {"oracle": {"exclude_tablespaces": ()}}
 _EXTRAS = {"psycopg": "postgres", "pymysql": "mysql"}
 
 
@@ -39,7 +41,7 @@ class SQLDatabase(Database):
                 "to accept that, name one table or a sampling view with --table"
             )
         try:
-            self._engine = sa.create_engine(url)
+            self._engine = sa.create_engine(url, **_ENGINE_SETTINGS.get(url.get_backend_name(), {}))
         except sa.exc.NoSuchModuleError:
             raise Unreadable(f"no installed SQLAlchemy dialect reads {url.drivername}://") from None
         except ImportError:
@@ -73,7 +75,7 @@ class SQLDatabase(Database):
             names = inspector.get_table_names(schema) + inspector.get_view_names(schema)
             with suppress(NotImplementedError):
                 names += inspector.get_materialized_view_names(schema)
-            found += [(self._as_stored(schema or ""), self._as_stored(name)) for name in {*names}]
+            found += [(self._as_stored(schema or ""), x) for x in {*map(self._as_stored, names)}]
         return found
 
     def _describe(
@@ -89,6 +91,8 @@ class SQLDatabase(Database):
             with suppress(sa.exc.CompileError):
                 declared_type = column["type"].compile(dialect)
             columns.append(Column(column["name"], declared_type, column.get("comment")))
+        if not columns:  # As Snowflake's dialect answers when its query fails.
+            raise Unreadable("it is gone, or this role may not see its columns")
         with suppress(NotImplementedError, sa.exc.NoSuchTableError):
             keys.append(
                 Key(inspector.get_pk_constraint(name, schema or None)["constrained_columns"])

@@ -121,7 +121,7 @@ class LocalFiles(FileTree):
                 path, options, name=item.name, on_error=on_error, discovered=item.is_guess
             )
         files = self._files_below(Node("", item, is_folder=True), set())
-        sizes = parts_among((x, file.size) for x, file in files if not file.passed_over)
+        sizes = parts_among((_time_of(x), path, x.size) for path, x in files if not x.passed_over)
         return read_data_set(
             item.data_set, path, options, name=item.name, on_error=on_error, sizes=sizes
         )
@@ -142,6 +142,10 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return entry.is_dir()
     except OSError:  # A link to itself, or to where we may not look.
         return False
+
+
+def _time_of(file: Item) -> int:
+    return int(file.stamp.split()[1]) if file.stamp else 0
 
 
 def _log_stamp(database: str) -> str:

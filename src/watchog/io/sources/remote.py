@@ -25,15 +25,8 @@ from watchog.table import Table
 # A password may hold slashes, so only a port tells `host:80/a@b` from `user:pass/word@host`.
 _LOGIN = re.compile(r"(?<=://)[^/:]*:(?!\d+/).*@|(?<=http://)[^/]*@|(?<=https://)[^/]*@")
 _QUERY = re.compile(r"\?[^/]*=.*")
-_VERSION_FIELDS = (
-    "etag",
-    "generation",
-    "md5hash",
-    "lastmodified",
-    "last_modified",
-    "last-modified",
-    "mtime",
-)
+_TIME_FIELDS = ("lastmodified", "last_modified", "last-modified", "mtime")
+_VERSION_FIELDS = ("etag", "generation", "md5hash", *_TIME_FIELDS)
 _EXTRAS = {"s3": "s3", "s3a": "s3", "http": "http", "https": "http"}
 _REQUEST_SIZE = 100_000
 """A request takes about as long as reading a file of this size."""
@@ -108,7 +101,11 @@ class RemoteFiles(FileTree):
         with self.requesting(item) as (store, root):
             store.invalidate_cache()
             files = self._objects(store, root) if item.data_set == "parts" else ()
-            sizes = parts_among((x[len(root) + 1 :], of["size"]) for x, of in files if x != root)
+            sizes = parts_among(
+                (_time_of(facts), path[len(root) + 1 :], facts["size"])
+                for path, facts in files
+                if path != root
+            )
             yield from read_data_set(
                 item.data_set,
                 root,
@@ -245,6 +242,10 @@ def _s3_objects(store: Any, root: str) -> Iterator[tuple[str, dict[str, Any]]]:
             if not page["IsTruncated"]:
                 return
             request["ContinuationToken"] = page["NextContinuationToken"]
+
+
+def _time_of(facts: dict[str, Any]) -> str:
+    return next((str(x) for name, x in facts.items() if name.lower() in _TIME_FIELDS), "")
 
 
 def _size_and_stamp(facts: dict[str, Any]) -> tuple[int, str | None]:

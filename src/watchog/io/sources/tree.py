@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from fnmatch import fnmatch
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from watchog.errors import (
     MissingExtra,
@@ -18,7 +18,7 @@ from watchog.errors import (
     WatchogError,
     reporting,
 )
-from watchog.io.data_sets import data_set_kind
+from watchog.io.data_sets import HIDDEN, PART, data_set_kind
 from watchog.io.files import BINARY_SUFFIXES, TEXT_SUFFIXES
 from watchog.io.input_file import InputFile, suffix_of
 from watchog.io.options import ReadOptions
@@ -207,10 +207,10 @@ def _is_guess(file_name: str) -> bool:
 
 def _stray(kind: str, path: str, item: Item) -> Item | None:
     """The file as an item of its own, if it lies in a data set's folder and is no part of it."""
-    *folders, name = steps = path.split("/")
-    if steps[0] in _SNAPSHOT_FOLDERS.get(kind, ()) or _MARKER.fullmatch(name):
+    folder, _, name = path.rpartition("/")
+    if path.partition("/")[0] in _SNAPSHOT_FOLDERS.get(kind, ()) or _MARKER.fullmatch(name):
         return None
-    if any(x.startswith(".") or (x.startswith("_") and "=" not in x) for x in steps):
+    if HIDDEN.search(path):
         return item._replace(passed_over="it is hidden from the data set that it lies in")
     if reason := item.passed_over or _reason_to_pass_over(Node(name, item), ""):
         return item._replace(passed_over=reason)
@@ -218,14 +218,14 @@ def _stray(kind: str, path: str, item: Item) -> Item | None:
         is_part = suffix_of(name) in _SNAPSHOT_SUFFIXES
     else:
         # Only some parts are read, so nothing may be taken for one that holds tables of its own.
-        is_named_as_one = data_set_kind([name], lambda _: ()) is not None
-        is_part = is_named_as_one or (bool(folders) and suffix_of(name) in _PART_SUFFIXES)
+        is_part = bool(PART.match(name) or (folder and suffix_of(name) in _PART_SUFFIXES))
     return None if is_part else item._replace(is_guess=_is_guess(name))
 
 
-def parts_among(sizes: Iterable[tuple[str, int]]) -> dict[str, int]:
-    """Of the paths below a partitioned folder, with their sizes, those of the data set itself."""
-    return {x: size for x, size in sizes if not _stray("parts", x, Item(x, "", x, None, size, []))}
+def parts_among(files: Iterable[tuple[Any, str, int]]) -> dict[str, int]:
+    """The sizes of a data set's own files, oldest first. Each file is its time, path and size."""
+    blank = Item("", "", "", None, 0, [])
+    return {path: size for _, path, size in sorted(files) if not _stray("parts", path, blank)}
 
 
 def _reason_to_pass_over(node: Node, top: str) -> str | None:
