@@ -65,7 +65,7 @@ class DiskArray:
 
     def take(self, rows: Ints) -> NDArray[Any]:
         if self._length <= self._window:
-            return self.view(0, self._length).take(rows, axis=0)
+            return np.asarray(self.view(0, self._length).take(rows, axis=0))
         found = np.empty(len(rows), self._dtype)
         for start, window, places in self._visit(rows // self._window):
             found[places] = window.take(rows[places] - start, axis=0)

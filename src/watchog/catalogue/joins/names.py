@@ -162,7 +162,8 @@ class Sets:
 
 
 def _count(bits: NDArray[np.uint64]) -> Floats:
-    return np.bitwise_count(bits).astype(np.float32) @ np.ones(bits.shape[1], np.float32)
+    counts = np.bitwise_count(bits).astype(np.float32)
+    return np.asarray(counts @ np.ones(bits.shape[1], np.float32))
 
 
 def _signature(texts: Iterable[str]) -> bytes:

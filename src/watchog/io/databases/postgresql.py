@@ -14,7 +14,6 @@ from watchog.table import Table
 
 _SAMPLED_BYTES = 4 * limits.MB
 _COUNTED_BYTES = 100 * limits.MB
-_OID = "CAST(quote_ident(:schema) || '.' || quote_ident(:name) AS regclass)"
 # The last two keep the order of rows the same on every run.
 _RESTRICT = sa.text("""
     SELECT set_config('transaction_read_only', 'on', true),
@@ -31,28 +30,33 @@ _TABLES = sa.text("""
     WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')
         AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
 """)
-_COLUMNS = sa.text(f"""
-    SELECT attname, format_type(atttypid, atttypmod), col_description(attrelid, attnum),
-        has_column_privilege(attrelid, attnum, 'SELECT')
-    FROM pg_attribute WHERE attrelid = {_OID} AND attnum > 0 AND NOT attisdropped ORDER BY attnum
-""")
+_COLUMNS = """
+    SELECT json_build_array(attname, format_type(atttypid, atttypmod),
+        col_description(attrelid, attnum), has_column_privilege(attrelid, attnum, 'SELECT'))
+    FROM pg_attribute WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum
+"""
 _NAMES = """ARRAY(
-    SELECT CAST(attname AS text) FROM unnest(k.{}) WITH ORDINALITY AS u(number, place)
+    SELECT attname FROM unnest(k.{}) WITH ORDINALITY AS u(number, place)
     JOIN pg_attribute ON attrelid = k.{} AND attnum = number ORDER BY place)"""
 # A key to a partitioned table is repeated for each of its partitions.
-_KEYS = sa.text(f"""
-    SELECT {_NAMES.format("conkey", "conrelid")}, n.nspname, c.relname,
-        {_NAMES.format("confkey", "confrelid")}
+_KEYS = f"""
+    SELECT json_build_array({_NAMES.format("conkey", "conrelid")}, n.nspname, c.relname,
+        {_NAMES.format("confkey", "confrelid")})
     FROM pg_constraint k LEFT JOIN pg_class c ON c.oid = k.confrelid
     LEFT JOIN pg_namespace n ON n.oid = c.relnamespace
-    WHERE k.conrelid = {_OID} AND k.contype IN ('p', 'f')
+    WHERE k.conrelid = t.oid AND k.contype IN ('p', 'f')
         AND (k.conparentid = 0 OR c.relispartition IS NOT TRUE)
-""")
-# A partitioned table has no pages of its own, and a view has none at all.
-_SIZE = sa.text(f"""
-    SELECT row_security_active(t), pg_relation_size(t) + coalesce(
-        (SELECT sum(pg_relation_size(relid)) FROM pg_partition_tree(t) WHERE relid <> t), 0)
-    FROM {_OID} AS t
+"""
+# One query, since each costs a round trip. A partitioned table has no pages of its own, and a view
+# has none at all.
+_DESCRIBE = sa.text(f"""
+    SELECT array_to_json(ARRAY({_COLUMNS})), array_to_json(ARRAY({_KEYS})),
+        row_security_active(t.oid),
+        pg_relation_size(t.oid) + coalesce((SELECT sum(pg_relation_size(relid))
+            FROM pg_partition_tree(t.oid) WHERE relid <> t.oid), 0),
+        t.relkind IN ('r', 'm') AND NOT t.relhassubclass AND pg_table_size(t.oid) < {limits.MB}
+    FROM pg_class t
+    WHERE t.oid = CAST(quote_ident(:schema) || '.' || quote_ident(:name) AS regclass)
 """)
 
 
@@ -72,7 +76,8 @@ class PostgreSQL(SQLDatabase):
     def _describe(
         self, connection: sa.Connection, table: TableName
     ) -> tuple[list[Column], list[Key]]:
-        columns, keys = (connection.execute(x, table._asdict()) for x in (_COLUMNS, _KEYS))
+        columns, keys, *rest = connection.execute(_DESCRIBE, table._asdict()).one()
+        connection.info["table"] = rest
         return [Column(*row) for row in columns], [Key(*row) for row in keys]
 
     def _cell(self, column: sa.ColumnClause[Any], declared_type: str) -> sa.ColumnElement[Any]:
@@ -82,8 +87,9 @@ class PostgreSQL(SQLDatabase):
     def _sample(
         self, connection: sa.Connection, table: Table, source: sa.TableClause, cells: sa.Select[Any]
     ) -> Table:
-        named = {"schema": source.schema, "name": source.name}
-        hides_rows, n_bytes = connection.execute(_SIZE, named).one()
+        hides_rows, n_bytes, is_small = connection.info["table"]
+        # A cursor on the server takes several round trips more.
+        cells = cells.execution_options(stream_results=not is_small)
         if hides_rows:
             table = replace(table, skipped=[*table.skipped, "rows that row-level security hides"])
         size, percent = self.options.sample_rows, 100 * _SAMPLED_BYTES / max(int(n_bytes), 1)

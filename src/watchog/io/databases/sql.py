@@ -23,8 +23,12 @@ from watchog.table import Table
 
 _SECRET_KEY = re.compile("pass|pwd|secret|token|key|credential|odbc_connect", re.IGNORECASE)
 _BILLED_BY_BYTES = ("bigquery", "awsathena")
-# By default Oracle's dialect lists no table that is kept in the system's tablespaces.
-_ENGINE_SETTINGS: dict[str, dict[str, Any]] = {"oracle": {"exclude_tablespaces": ()}}
+_ENGINE_SETTINGS: dict[str, dict[str, Any]] = {
+    # By default its dialect lists no table that is kept in the system's tablespaces.
+    "oracle": {"exclude_tablespaces": ()},
+    # Or psycopg gives bytes for the text of an SQL_ASCII database, and cannot parse another's JSON.
+    "postgresql": {"client_encoding": "utf8"},
+}
 _EXTRAS = {"psycopg": "postgres", "pymysql": "mysql"}
 
 
@@ -114,8 +118,7 @@ class SQLDatabase(Database):
         return self._fetch(connection, table, cells.select_from(source))
 
     def _fetch(self, connection: sa.Connection, table: Table, query: sa.Select[Any]) -> Table:
-        query = query.limit(self._row_limit(table)).execution_options(stream_results=True)
-        with connection.execute(query) as result:
+        with connection.execute(query.limit(self._row_limit(table))) as result:
             return self._filled(table, result.fetchmany)
 
     def _read(self, connection: sa.Connection, name: TableName) -> Table:
@@ -134,8 +137,9 @@ class SQLDatabase(Database):
             for x in columns
         ]
         labelled = (cell.label(f"c{index}") for index, cell in enumerate(cells))
+        query = sa.select(*labelled).execution_options(stream_results=True)
         try:
-            return self._sample(connection, table, source, sa.select(*labelled))
+            return self._sample(connection, table, source, query)
         except Unreadable:
             raise
         except Exception as error:
