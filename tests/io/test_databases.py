@@ -162,6 +162,24 @@ def test_schemas_partitions_and_odd_types(postgres_url):
     assert one(postgres_url, "part").n_rows == 300_000
 
 
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_postgres_in_another_encoding(postgres_url, encoding):
+    url = sa.make_url(postgres_url)
+    settings = {
+        "isolation_level": "AUTOCOMMIT",
+        "poolclass": sa.NullPool,
+        "client_encoding": "utf8",
+    }
+    for database, statement in [
+        (url.database, f'CREATE DATABASE "{encoding}" ENCODING {encoding} TEMPLATE template0'),
+        (encoding, "CREATE TABLE t AS SELECT 'Zoë' AS prénom"),
+    ]:
+        with sa.create_engine(url.set(database=database), **settings).connect() as connection:
+            connection.exec_driver_sql(statement)
+    [table] = read_tables(url.set(database=encoding).render_as_string(hide_password=False))
+    assert (table.headers, table.columns) == (["prénom"], [["Zoë"]])
+
+
 def test_a_view_cannot_write(postgres_url):
     run_on_server(postgres_url, "CREATE SEQUENCE s; CREATE VIEW writes AS SELECT nextval('s')")
     with pytest.raises(WatchogError, match="read only"):

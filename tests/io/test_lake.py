@@ -437,6 +437,26 @@ def test_unlike_files_in_partitions_are_not_mixed(tmp_path):
     assert data_set(tmp_path / "y=1") is None
 
 
+def test_folders_among_and_below_partitions_keep_their_own_tables(tmp_path):
+    below = (f"y={y}/{table}/part-0.csv" for y in (1, 2) for table in ("orders", "users"))
+    for name in *below, "backup/old.csv":
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_bytes(CSV)
+    found = {table.name: (table.n_rows, table.headers[-1]) for table in read_tables(tmp_path)}
+    assert found == {"orders": (4, "y"), "users": (4, "y"), "old": (2, "age")}
+
+
+def test_delta_tables_in_partitions_are_snapshots_and_a_stray_file_is_told_of(tmp_path):
+    from deltalake import write_deltalake
+
+    for _ in range(2):
+        write_deltalake(tmp_path / "tenant=a/people", PEOPLE, mode="overwrite")
+    pq.write_table(PEOPLE, stray := tmp_path / "tenant=a/people/export.parquet")
+    unread = {}
+    [table] = read_tables(tmp_path, on_unread=unread.__setitem__)
+    assert (table.name, table.n_rows, list(unread)) == ("people", 3, [str(stray)])
+
+
 def test_every_part_that_holds_records_is_read(tmp_path):
     for number in range(50):
         (tmp_path / f"part-{number:05}.jsonl").write_text(f'{{"id": "t{number}", "columns": [[]]}}')

@@ -25,6 +25,7 @@ from benchmarks.scan_servers import (
     seaweedfs,
 )
 from watchog import read_tables
+from watchog.io.sources import tree
 from watchog.labels import Answer, LabelStore, Snapshot
 from watchog.scan import scan
 
@@ -86,17 +87,15 @@ def test_everything_is_accounted_for_in_the_files_and_the_summary(mixed, command
     assert mixed.results()[f"{mixed.path}/events"]["n_rows"] == 2
 
 
-def test_a_data_set_takes_over_from_its_parts_and_keeps_their_answers(lake, tmp_path):
+def test_a_data_set_takes_over_from_its_parts_and_keeps_their_answers(lake, tmp_path, monkeypatch):
     write_partitions(lake.path / "events")
     parts = sorted(lake.path.rglob("*.parquet"))
     store = LabelStore(tmp_path / "my.labels", create=True)
     store.add([Answer(Snapshot.of(next(read_tables(parts[0]))), (0,), "order_code")])
-    blocker = lake.add("events/notes/README")
-    markers = [lake.add(f"{part.parent}/other/README") for part in parts]
-    assert scan(lake.path, lake.out, labels=store.path).tables == 2
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(tree, "data_set_kind", lambda *_: None)
+        assert scan(lake.path, lake.out, labels=store.path).tables == 2
 
-    for path in [blocker, *markers]:
-        shutil.rmtree(path.parent)
     scan(lake.path, lake.out, labels=store.path)
 
     [(id_, result)] = lake.results().items()

@@ -31,7 +31,7 @@ type Kind = Literal["delta", "iceberg", "parts"]
 
 # As Spark, Hadoop, Hive, Dask, pyarrow and DuckDB name the files of one table.
 PART = re.compile(r"(part(-[mr])?-\d+|part\.\d+\.|\d{6}_\d+($|[._])|data_\d+\.parquet)")
-_PARTITION = re.compile(r"([^=]+)=(.*)")
+PARTITION = re.compile(r"([^=]+)=(.*)")
 _PARTITION_KEY = re.compile(r"(?:^|(?<=/))([^=/]+)=[^/]*/")
 _TABLE_SUFFIXES = ("", *TEXT_SUFFIXES, *BINARY_SUFFIXES)
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -60,7 +60,7 @@ def data_set_kind(names: Collection[str], names_in: Callable[[str], Iterable[str
         return "iceberg"
     visible = [name for name in names if not HIDDEN.search(name)]
     if folders := [name for name in visible if name.endswith("/")]:
-        return "parts" if all(map(_PARTITION.fullmatch, folders)) else None
+        return "parts" if any(map(PARTITION.fullmatch, folders)) else None
     return "parts" if visible and all(map(PART.match, visible)) else None
 
 
@@ -148,7 +148,7 @@ def _read_parts(
         if sizes[path] and not HIDDEN.search(path):
             base_name = path.rpartition("/")[2]
             if PART.match(base_name) or suffix_of(base_name) in _TABLE_SUFFIXES:
-                families[_family(base_name)].append(path)
+                families[_family(path)].append(path)
             else:
                 yield from read(file(path))
     if not families:
@@ -245,10 +245,13 @@ def _natural_order(path: str) -> str:
     return "".join(pieces)
 
 
-def _family(base_name: str) -> str:
-    """The words of a file's name that come before any serial number."""
+def _family(path: str) -> str:
+    """The words before any serial number, of a file's name and of folders that are no partition."""
+    *folders, base_name = path.split("/")
     words = _SERIAL.sub("", base_name)
-    return "" if words in ("part", "part-m", "part-r", "data") else words
+    steps = [_SERIAL.sub("", folder) for folder in folders if "=" not in folder]
+    steps += [words] * (words not in ("part", "part-m", "part-r", "data"))
+    return "/".join(filter(None, steps))
 
 
 def _with_headers_settled(parts: list[Table]) -> list[Table]:
@@ -264,7 +267,7 @@ def _with_headers_settled(parts: list[Table]) -> list[Table]:
 
 def _with_partitions(table: Table, path: str) -> Table:
     """The table with a column for each `key=value` folder on its path."""
-    folders = filter(None, map(_PARTITION.fullmatch, path.split("/")[:-1]))
+    folders = filter(None, map(PARTITION.fullmatch, path.split("/")[:-1]))
     values = {unquote(key): unquote(value) for key, value in (each.groups() for each in folders)}
     values = {key: value for key, value in values.items() if key not in (table.headers or ())}
     n_rows, blank = min(map(len, table.columns), default=0), [""] * len(values)

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from contextlib import AbstractContextManager, contextmanager
 from fnmatch import fnmatch
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from watchog.errors import (
     WatchogError,
     reporting,
 )
-from watchog.io.data_sets import HIDDEN, PART, data_set_kind
+from watchog.io.data_sets import HIDDEN, PART, PARTITION, data_set_kind
 from watchog.io.files import BINARY_SUFFIXES, TEXT_SUFFIXES
 from watchog.io.input_file import InputFile, suffix_of
 from watchog.io.options import ReadOptions
@@ -33,6 +33,7 @@ _BY_PRODUCTS = ("~$", "_SUCCESS", "_committed", "_started", "__MACOSX", "__pycac
 _MARKER = re.compile(r"\..*\.crc|_(SUCCESS|(common_)?metadata|committed.*|started.*)")
 _SNAPSHOT_FOLDERS = {"delta": ("_delta_log", "_change_data"), "iceberg": ("metadata",)}
 _SNAPSHOT_SUFFIXES = (".parquet", ".orc", ".avro", ".bin", ".puffin")
+_UUID = re.compile(r"[\da-f]{8}-[\da-f]{4}-|[\da-f]{32}")
 _PART_SUFFIXES = (
     *("", ".csv", ".tsv", ".psv", ".tab", ".txt", ".dat", ".json", ".jsonl", ".ndjson"),
     *(".parquet", ".pq", ".avro", ".orc", ".arrow", ".feather", ".ipc"),
@@ -111,9 +112,11 @@ class FileTree(Location):
         seen.add(folder.item.key)
         with self._listing(folder.item.name, folder.item.key, on_error):
             names = self._names(folder)
-            if kind := data_set_kind(names, lambda name: self._names(self._child(folder, name))):
-                yield from self._data_set(kind, folder)
-                return
+            kind = self._kind(folder, names)
+            if kind and not (kind == "parts" and self._leads_to_snapshot(folder, names)):
+                others = list(filter(_is_other_folder, names)) if kind == "parts" else []
+                yield from self._data_set(kind, folder, set(others))
+                names = others
             for child in (self._child(folder, name) for name in names):
                 item = child.item
                 if reason := item.passed_over or _reason_to_pass_over(child, top):
@@ -123,10 +126,22 @@ class FileTree(Location):
                 elif item.key not in seen and not (child.is_link and _is_in_sight(item.key, top)):
                     yield from self._walk(child, top, seen, on_error)
 
-    def _data_set(self, kind: str, folder: Node) -> Iterator[Item]:
-        """One item, which changes when any of its files does."""
+    def _kind(self, folder: Node, names: list[str]) -> str | None:
+        return data_set_kind(names, lambda name: self._names(self._child(folder, name)))
+
+    def _leads_to_snapshot(self, folder: Node, names: list[str]) -> bool:
+        """Whether its first partition holds a Delta or Iceberg table, as `tenant=1/` may."""
+        inner = [x for x in names if x.endswith("/") and PARTITION.fullmatch(x)]
+        while inner and not (folder := self._child(folder, inner[0])).is_link:
+            if self._kind(folder, names := self._names(folder)) in _SNAPSHOT_FOLDERS:
+                return True
+            inner = [x for x in names if x.endswith("/") and not HIDDEN.search(x)]
+        return False
+
+    def _data_set(self, kind: str, folder: Node, others: Set[str]) -> Iterator[Item]:
+        """One item, which changes when any of its files does. `others` are not its subfolders."""
         digest, n_files, size, is_stamped = hashlib.sha256(), 0, 0, True
-        for path, item in self._files_below(folder, set()):
+        for path, item in self._files_below(folder, set(), others):
             if stray := _stray(kind, path, item):
                 yield stray
             else:
@@ -143,13 +158,12 @@ class FileTree(Location):
             data_set=kind,
         )
 
-    def _children(self, folder: Node) -> Iterator[Node]:
-        return (self._child(folder, name) for name in self._names(folder))
-
-    def _files_below(self, folder: Node, seen: set[str]) -> Iterator[tuple[str, Item]]:
+    def _files_below(
+        self, folder: Node, seen: set[str], left_out: Set[str] = frozenset()
+    ) -> Iterator[tuple[str, Item]]:
         """Each file, with its path from the folder."""
         seen.add(folder.item.key)
-        for child in self._children(folder):
+        for child in (self._child(folder, x) for x in self._names(folder) if x not in left_out):
             if not child.is_folder:
                 yield child.base_name, child.item
             elif child.item.key not in seen and not _is_under(folder.item.key, child.item.key):
@@ -168,7 +182,7 @@ class FileTree(Location):
                 return
             yield from self._matches(folder, rest, set(), on_error)
         with self._listing(folder.item.name, folder.item.key, on_error):
-            for child in self._children(folder):
+            for child in (self._child(folder, x) for x in self._names(folder)):
                 name, item = child.base_name, child.item
                 if name.startswith(".") and not first.startswith("."):
                     continue
@@ -205,6 +219,11 @@ def _is_guess(file_name: str) -> bool:
     return suffix_of(file_name) not in ("", *TEXT_SUFFIXES, *BINARY_SUFFIXES)
 
 
+def _is_other_folder(name: str) -> bool:
+    """Beside a data set's partitions."""
+    return name.endswith("/") and not (PARTITION.fullmatch(name) or HIDDEN.search(name))
+
+
 def _stray(kind: str, path: str, item: Item) -> Item | None:
     """The file as an item of its own, if it lies in a data set's folder and is no part of it."""
     folder, _, name = path.rpartition("/")
@@ -216,6 +235,11 @@ def _stray(kind: str, path: str, item: Item) -> Item | None:
         return item._replace(passed_over=reason)
     if kind != "parts":
         is_part = suffix_of(name) in _SNAPSHOT_SUFFIXES
+        if is_part and not (PART.match(name) or _UUID.search(name)):
+            reason = f"it lies in a {kind.title()} table, and is read only if the snapshot has it"
+            return item._replace(passed_over=reason)
+    elif folder and _is_other_folder(path[: path.index("/") + 1]):
+        is_part = False
     else:
         # Only some parts are read, so nothing may be taken for one that holds tables of its own.
         is_part = bool(PART.match(name) or (folder and suffix_of(name) in _PART_SUFFIXES))
