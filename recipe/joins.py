@@ -25,7 +25,7 @@ from watchog.annotation import Annotation, ColumnAnnotation
 from watchog.catalogue.joins.columns import ColumnStore
 from watchog.catalogue.joins.disk import Scratch
 from watchog.catalogue.joins.inference import MODEL, map_evidence
-from watchog.catalogue.joins.names import Names, parse_header, parse_table_name
+from watchog.catalogue.joins.names import Names, packed, parse_header, parse_table_name
 from watchog.catalogue.joins.sketch import Sketch
 from watchog.io.formats.duck import quote
 from watchog.io.values import cell_text
@@ -232,7 +232,7 @@ def _with_unnamed_joins(example: Example, main: dict[str, str], rng: Random) -> 
         pool += [""] * (rng.random() < 0.4) * (1 + len(pool) // 4)
         return rng.choices(pool, k=len(first(name)))
 
-    are_people = Names(list(map(parse_table_name, main))).are_people
+    are_people = Names(b"".join(packed(parse_table_name(x)) for x in main)).are_people
     people = [name for name, flag in zip(main, are_people, strict=True) if flag]
     long = [name for name in tables if len(first(name)) >= 10]
     for name in list(tables):

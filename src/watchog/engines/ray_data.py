@@ -83,7 +83,12 @@ def _connected(address: str | None, n_workers: int | None) -> Iterator[Any]:
                     raise WatchogError(f"Cannot join the Ray at {address}: {cause}.") from error
                 stack.callback(ray.shutdown)
             else:
-                stack.enter_context(private_ray(n_workers or os.process_cpu_count() or 1, **quiet))
+                n_cores = n_workers or os.process_cpu_count() or 1
+                try:
+                    stack.enter_context(private_ray(n_cores, **quiet))
+                except Exception as error:  # A start that times out raises a plain one.
+                    cause = first_line(error).partition(". ")[0].rstrip(".")
+                    raise WatchogError(f"Cannot start Ray: {cause}.") from error
         yield ray
 
 

@@ -56,10 +56,10 @@ class Joins:
             id_, *_, headers = self._tables[table]
             for x, number in zip(_standing(list(of_table)), numbers, strict=False):
                 to_table = None if x.to_table is None else x.to_table + 1
-                for own, *key in zip(x.positions, x.to_positions, x.to_headers, strict=True):
+                for own, key, header in zip(x.positions, x.to_positions, x.to_headers, strict=True):
                     yield Join(
                         *(number, table + 1, id_, own, headers[own]),
-                        *(to_table, x.to_table_id, *key),
+                        *(to_table, x.to_table_id, key, header),
                         *(x.declared, x.confidence, x.by_person),
                     )
 

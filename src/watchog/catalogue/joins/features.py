@@ -29,7 +29,8 @@ class Evidence:
         """How nearly a column names another table. If a key does, it is not the original."""
 
     def note(self, columns: Columns, pairs: Pairs) -> None:
-        column, key, likeness = (x[_are_neighbours(columns, *pairs[:2])] for x in pairs)
+        kept = _are_neighbours(columns, pairs.column, pairs.key)
+        column, key, likeness = pairs.column[kept], pairs.key[kept], pairs.likeness[kept]
         keys, counts = np.unique_counts(columns.rows[key[likeness > _NAMED]])
         self._n_naming[keys] = np.minimum(self._n_naming[keys] + counts, _MANY_NAMING)
         named = columns.names.trigrams.likeness(columns.header[column], columns.table_name[key])
