@@ -55,6 +55,8 @@ TYPE_THRESHOLD = 0.5
 """The best on company validation tables, where a wrong answer costs what two right ones earn."""
 HEADER_ONLY_THRESHOLD = 0.6
 """A column with no values gets a type only where its header is plain."""
+RELATION_THRESHOLD = 0.7
+"""The best by the same rule as for types. `benchmarks.built_in --thresholds` compares others."""
 
 
 def rebuild(*, data: Path, work: Path = Path("build"), out: Path = BUILT_IN) -> None:
@@ -85,7 +87,13 @@ def for_shipping(folder: ModelFolder) -> ModelFolder:
         calibration=replace(types.calibration, threshold=TYPE_THRESHOLD),
         header_only=replace(types.header_only, threshold=HEADER_ONLY_THRESHOLD),
     )
-    return replace(folder, tasks=tasks)
+    return with_relation_threshold(replace(folder, tasks=tasks), RELATION_THRESHOLD)
+
+
+def with_relation_threshold(folder: ModelFolder, threshold: float) -> ModelFolder:
+    task = folder.tasks["relations"]
+    task = replace(task, calibration=replace(task.calibration, threshold=threshold))
+    return replace(folder, tasks=folder.tasks | {"relations": task})
 
 
 def wikipedia_relations(folder: Path) -> Iterator[Table]:
