@@ -62,6 +62,21 @@ def test_queries_read_headers_sections_and_kinds(make_table, graph):
             make_table("League", ["Club", "City/Town", "Stadium"], ["@Ajax", "@Delft", "@De Kuip"]),
             {(1, 2, "location-contains")},
         ),
+        (make_table("Draft", ["Pos.", "Player"], ["QB", "@Jo Roux"], intro="An MLS town."), set()),
+        (make_table("Results", ["Place", "School"], ["5th", "@Delft College"]), set()),
+        (
+            make_table(
+                "Election",
+                ["Winner", "Party", "Runner-up", "Party"],
+                ["@Jo Roux", "@Labour", "@Al Fry", "@Liberal"],
+            ),
+            {(1, 0, "political_party-politician"), (3, 2, "political_party-politician")},
+        ),
+        (make_table("Two halves", ["Consort", "Consort"], ["@Jo Roux", "@Al Fry"]), set()),
+        (
+            make_table("Trams", ["Name", "Location", "Opened"], ["Oak", "@Kent County", "1901"]),
+            {(1, 0, "location-contains")},
+        ),
         (make_table("Counts", ["Film", "Director"], ["12", "3"]), set()),
     ]
     tables, expected = zip(*cases, strict=True)

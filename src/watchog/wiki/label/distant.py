@@ -25,7 +25,8 @@ NAME_CHARACTERS = 100
 _LETTER = re.compile(r"[^\W\d_]")
 _TICK = re.compile(r"yes\b|y$|[✓✔☑]|(green )?(tick|check)", re.IGNORECASE)
 _CROSS = re.compile(r"no\b|n$|[✗✘✕]", re.IGNORECASE)
-_NAME = re.compile(rf"(?!(?=.{{0,11}}$)(?i:{_TICK.pattern}|{_CROSS.pattern}))[\W\d_]*+.")
+_RANK = r"[=t]?\d+(st|nd|rd|th)?$"
+_NAME = re.compile(rf"(?!(?=.{{0,11}}$)(?i:{_TICK.pattern}|{_CROSS.pattern}|{_RANK}))[\W\d_]*+.")
 _SENTENCE_END = re.compile(r"(?<=[a-z]{3})\. [A-Z]")
 
 
@@ -80,7 +81,7 @@ class Profile:
         return share, self._share(column, "") - share
 
     def holds_names(self, column: int) -> bool:
-        """Whether the column could name entities, unlike one of numbers or ticks."""
+        """Whether the column could name entities, unlike one of numbers, ranks or ticks."""
         if column not in self._holds_names:
             values = self.values[column][:50]
             self._holds_names[column] = 2 * len(list(filter(_NAME.match, values))) > len(values)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from functools import cache, lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 from watchog.table import PAGE, Relation
@@ -101,6 +102,8 @@ def _run(query: Query, profile: Profile, subjects: list[int], objects: list[int]
     title = _find(query.title, profile.texts["title"]) if query.title else None
     page_subject = title.groupdict().get("page") if title else None
     for pair in _pairs(query, subjects, objects):
+        if _is_mismatched(query, profile, pair):
+            continue
         if query.header and not _has_other_header(query.header, profile, pair):
             continue
         if query.unless.header and _has_other_header(query.unless.header, profile, pair):
@@ -122,6 +125,17 @@ def _pairs(query: Query, subjects: list[int], objects: list[int]) -> list[tuple[
     for pair in sorted(pairs, key=lambda pair: (abs(pair[0] - pair[1]), pair[end])):
         nearest.setdefault(pair[1 - end], pair)
     return sorted(nearest.values())
+
+
+def _is_mismatched(query: Query, profile: Profile, pair: tuple[int, int]) -> bool:
+    """Whether a repeated header has led the query astray, as in Winner, Party, Runner-up, Party."""
+    if PAGE in pair:
+        return False
+    # A header that spans several columns counts once.
+    headers = [header for header, _ in groupby(profile.headers[min(pair) : max(pair) + 1])]
+    if headers[0] == headers[-1]:  # Then only their kinds could tell the two ends apart.
+        return not (query.subject_kind or query.object_kind)
+    return bool(query.nearest) and not {headers[0], headers[-1]}.isdisjoint(headers[1:-1])
 
 
 def _context_tests(conditions: Conditions, profile: Profile) -> Iterator[bool]:
