@@ -1,3 +1,6 @@
+import shutil
+import tempfile
+
 import pytest
 
 from watchog.errors import WatchogError
@@ -21,3 +24,13 @@ def test_past_the_most_memory_the_cause_is_named(monkeypatch):
     monkeypatch.setattr(database, "MOST_MEGABYTES", 8)
     with pytest.raises(WatchogError, match="Memory"), database.scratch_database() as scratch:
         scratch.run(LARGE)
+
+
+def test_what_a_killed_run_left_is_removed_but_not_a_running_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with database.scratch_database() as running:
+        killed = shutil.copytree(running.folder, f"{running.folder}-killed")
+        with database.scratch_database():
+            assert running.folder.exists()
+            assert not (tmp_path / killed).exists()
+    assert not list(tmp_path.iterdir())

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from watchog.errors import WatchogError, first_line
+from watchog.output import _LOCK, DRAFT_PREFIX, remove_abandoned_drafts
 from watchog.table import Table
 
 # Workers import this module for `Batch`, and start sooner without DuckDB.
@@ -161,9 +162,12 @@ def literal(text: str) -> str:
 
 @contextmanager
 def scratch_database() -> Iterator[Database]:
+    """Its folder is locked as a draft's is, so a later run removes what a killed one leaves."""
     import duckdb
+    from filelock import FileLock
 
-    with tempfile.TemporaryDirectory(prefix="watchog-") as folder:
+    remove_abandoned_drafts(Path(tempfile.gettempdir()))
+    with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX) as folder, FileLock(Path(folder, _LOCK)):
         database = Database(Path(folder))
         with database.connection:
             try:
