@@ -7,6 +7,7 @@ import json
 import os
 import sys
 import tarfile
+import threading
 import zipfile
 from compression import zstd
 from contextlib import suppress
@@ -287,6 +288,18 @@ def test_any_format_is_read_from_a_store(tmp_path, monkeypatch, write):
     monkeypatch.setattr(input_file, "_HELD_BYTES", 0)
     write(pa.Table.from_pylist(ORDERS), path := str(tmp_path / "orders"))
     assert by_header(*read_file(path, filesystem=Store())) == FLAT
+
+
+def test_the_columns_of_remote_parquet_are_fetched_together(tmp_path, monkeypatch):
+    monkeypatch.setattr(input_file, "LARGE_COSTLY_BYTES", 1_000_000)
+    data = pa.table({f"c{n}": range(n, n + 30_000) for n in range(30)})
+    pq.write_table(data, tmp_path / "wide.parquet", row_group_size=15_000)
+    store, threads = Store(), []
+    fetch = store.cat_file
+    store.cat_file = lambda *x, **y: threads.append(threading.get_ident()) or fetch(*x, **y)
+    [table] = read_file(tmp_path / "wide.parquet", filesystem=store)
+    assert [x[-1] for x in table.columns] == [str(15_499 + n) for n in range(30)]
+    assert threads.count(threading.get_ident()) == 1
 
 
 def test_a_failed_request_is_not_called_damage(tmp_path, monkeypatch):

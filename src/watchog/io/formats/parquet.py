@@ -1,13 +1,15 @@
 """Parquet files."""
 
 import glob
-import io
 import json
 import os
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Buffer, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -24,13 +26,18 @@ _DECODED_BYTES = 250 * limits.MB
 _FEWEST_GROUPS = 8
 _FETCHED_BYTES = 24 * limits.MB
 _PAGE_BYTES = limits.MB
+_LEAST_BYTES = 65_536
+_ROWS_A_GROUP = 100
+_BYTES_A_ROW = 12_000
+_REQUESTS = 16
 _SPARK_SCHEMA = "org.apache.spark.sql.parquet.row.metadata"
 
 
 def read_parquet(file: InputFile) -> Table:
     try:
-        with _opened(file) as (connection, path):
-            return _read(file, connection, quote(path, "'"))
+        ranges = _Ranges(file) if file.filesystem and file.is_large else None
+        with _opened(file, ranges) as (connection, path):
+            return _read(file, ranges, connection, quote(path, "'"))
     except duckdb.OutOfMemoryException as error:
         raise Unreadable("there is not enough memory for it") from error
     except (duckdb.Error, UnicodeError) as error:
@@ -46,7 +53,9 @@ def spark_comments(schema: str | bytes) -> dict[str, str]:
     return {}
 
 
-def _read(file: InputFile, connection: duckdb.DuckDBPyConnection, path: str) -> Table:
+def _read(
+    file: InputFile, ranges: _Ranges | None, connection: duckdb.DuckDBPyConnection, path: str
+) -> Table:
     groups = connection.execute(
         f"SELECT row_group_num_rows FROM parquet_metadata({path}) WHERE column_id = 0"
     ).fetchall()
@@ -65,12 +74,30 @@ def _read(file: InputFile, connection: duckdb.DuckDBPyConnection, path: str) -> 
         return relation.sample(table, starts[-1], _positions(starts, file.size, size))
     # A group's first rows cost a page of each column, and any others the pages before them too.
     cost = min(file.size // len(groups), _PAGE_BYTES * len(relation.headers))
-    chosen = spread(len(groups), min(max(_FETCHED_BYTES // cost, 2), _FEWEST_GROUPS))
+    # Of a data set's part only a few rows are wanted, which one group gives.
+    most = min(_FEWEST_GROUPS, -(-size // _ROWS_A_GROUP))
+    chosen = spread(len(groups), min(max(_FETCHED_BYTES // cost, 2), most))
+    if ranges:
+        ranges.prefetch(_first_pages(connection, path, chosen, size))
     share, rows = max(-(-size // len(chosen)), ENOUGH_VALUES), dict[int, list[Any]]()
     for group in chosen:
         rows |= relation.fetch(f"n >= {starts[group]} AND n < {starts[group + 1]} LIMIT {share}")
     relation.add_lone_values(rows)
     return relation.fill(replace(table, sampled=True, source_rows=starts[-1]), rows, size)
+
+
+def _first_pages(
+    connection: duckdb.DuckDBPyConnection, path: str, groups: list[int], size: int
+) -> list[range]:
+    """Each column's dictionary in these groups, and a share of a budget for what follows it."""
+    chunks = connection.execute(
+        f"""SELECT coalesce(nullif(dictionary_page_offset, 0), data_page_offset), data_page_offset,
+        total_compressed_size FROM parquet_metadata({path}) WHERE row_group_id IN {groups}"""
+    ).fetchall()
+    budget = min(size * _BYTES_A_ROW, _FETCHED_BYTES)
+    share = min(max(budget // len(chunks), _LEAST_BYTES), _PAGE_BYTES)
+    spans = (range(start, min(start + length, data + share)) for start, data, length in chunks)
+    return [span for span in spans if span]
 
 
 def _positions(starts: list[int], n_bytes: int, size: int) -> list[int]:
@@ -84,14 +111,57 @@ def _positions(starts: list[int], n_bytes: int, size: int) -> list[int]:
     return [starts[g] + row for g in groups for row in spread(starts[g + 1] - starts[g], share)]
 
 
+class _Ranges:
+    """A remote file's bytes. DuckDB asks for one page at a time, so these are fetched ahead."""
+
+    def __init__(self, file: InputFile) -> None:
+        self._file = file
+        self._held: list[tuple[int, bytes]] = []
+        self._last = 0, b""
+        self.prefetch([range(max(file.size - _LEAST_BYTES, 0), file.size)])
+
+    def prefetch(self, spans: list[range]) -> None:
+        with ThreadPoolExecutor(_REQUESTS) as threads:
+            self._held += threads.map(lambda x: (x.start, self._file.read(x.start, len(x))), spans)
+        self._held.sort()
+
+    def read(self, start: int, length: int) -> bytes:
+        """The bytes from `start`, which are fewer than `length` where a block ends."""
+        place = bisect_right(self._held, start, key=lambda block: block[0])
+        for first, block in *self._held[place - 1 : place], self._last:
+            if first <= start < first + len(block):
+                return block[start - first : start - first + length]
+        self._last = start, self._file.read(start, max(length, _LEAST_BYTES))
+        return self._last[1][:length]
+
+
+class _Reader(RangeReader):
+    def __init__(self, file: InputFile, ranges: _Ranges) -> None:
+        super().__init__(file)
+        self._ranges, self._size = ranges, file.size
+
+    def readinto(self, buffer: Buffer) -> int:
+        view, start = memoryview(buffer).cast("B"), self.tell()
+        n_wanted, n_read = min(len(view), self._size - start), 0
+        while n_read < n_wanted and (block := self._ranges.read(start + n_read, n_wanted - n_read)):
+            view[n_read : n_read + len(block)] = block
+            n_read += len(block)
+        self.seek(start + n_read)
+        return n_read
+
+
 @contextmanager
-def _opened(file: InputFile) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
+def _opened(
+    file: InputFile, ranges: _Ranges | None
+) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
     """A connection, and the path by which it knows the file."""
-    if not (file.filesystem and file.is_large):
+    if not ranges:
         with file.on_disk() as path, shared_cursor() as cursor:
             yield cursor, glob.escape(os.path.abspath(path))
         return
     from fsspec import AbstractFileSystem
+
+    open_reader = partial(_Reader, file, ranges)
 
     class OneFile(AbstractFileSystem):  # type: ignore[misc]
         """DuckDB would download an extension to reach a store, and reads far ahead."""
@@ -104,8 +174,8 @@ def _opened(file: InputFile) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
         def modified(self, path: str) -> datetime:
             return datetime.fromtimestamp(0, UTC)
 
-        def _open(self, path: str, *_: Any, **__: Any) -> io.BufferedReader:
-            return io.BufferedReader(RangeReader(file), 65_536)
+        def _open(self, path: str, *_: Any, **__: Any) -> _Reader:
+            return open_reader()
 
     # With one thread and no prefetching, a query that has its rows reads no further.
     with connect() as connection:
