@@ -1,10 +1,10 @@
 """Writing a catalogue's files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from watchog.catalogue.entries import Entry, Overview, Writer
+from watchog.catalogue.entries import Entry, Overview
 from watchog.catalogue.page import page_writer
 from watchog.catalogue.parquet import PARQUET_FILES, parquet_writer
 from watchog.catalogue.schemas import SCHEMAS, schema_writer
@@ -18,8 +18,8 @@ FILES = (PAGE_FILE, MANIFEST, *PARQUET_FILES)
 @contextmanager
 def catalogue_writer(
     folder: Path, overview: Overview, *, samples: bool, own_schemas: set[str] | None
-) -> Iterator[Writer]:
-    """Give it every table in turn. The files appear when the block ends, unless that fails.
+) -> Iterator[Callable[[Sequence[Entry]], None]]:
+    """Give it the tables, some at a time. The files appear when the block ends without failing.
 
     `samples` says that the entries hold cells. `own_schemas` names, by then, the files in
     `schemas/` that may be replaced or removed, or is None if no schemas are wanted.
@@ -35,8 +35,9 @@ def catalogue_writer(
     with ExitStack() as stack:
         writers = list(map(stack.enter_context, wanted))
 
-        def write(entry: Entry) -> None:
+        def write(entries: Sequence[Entry]) -> None:
             for each in writers:
-                each(entry)
+                for entry in entries:
+                    each(entry)
 
         yield write

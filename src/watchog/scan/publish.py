@@ -1,12 +1,13 @@
 """Making a scan's catalogue. Most of it is written while the workers are still busy."""
 
 import hashlib
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import astuple
-from itertools import chain
+from itertools import batched, chain
 from pathlib import Path
 
-from watchog.catalogue.entries import Entry, Overview, Writer
+from watchog.catalogue.entries import Entry, Overview
 from watchog.catalogue.files import FILES, catalogue_writer
 from watchog.catalogue.joins import Joins
 from watchog.catalogue.schemas import SCHEMAS, schema_names
@@ -16,6 +17,8 @@ from watchog.output import remove_own
 from watchog.scan.sketches import decrypted
 from watchog.scan.state import State
 from watchog.scan.work import Job, digest
+
+_TABLES_AT_ONCE = 64
 
 
 class Publisher(ExitStack):
@@ -42,7 +45,7 @@ class Publisher(ExitStack):
             unread=state.unread,
         )
         self._own_schemas = set(state.fact("schemas"))
-        self._write: Writer | None = None
+        self._write: Callable[[Sequence[Entry]], None] | None = None
         self._next_item = 0
 
     def catch_up(self) -> None:
@@ -59,9 +62,13 @@ class Publisher(ExitStack):
             )
         )
         start, self._next_item = self._next_item, self._state.first_waiting()
-        for entry, sketch in self._state.tables(overview.types, start, self._next_item):
-            self._write(entry)
-            self._joins.add(entry.id, _place(entry), decrypted(sketch, job.sketch_key))
+        tables = self._state.tables(overview.types, start, self._next_item)
+        # A step at a time for many tables is much faster than a table at a time.
+        for batch in batched(tables, _TABLES_AT_ONCE, strict=False):
+            self._write(entries := [entry for entry, _ in batch])
+            sketches = [decrypted(sketch, job.sketch_key) for _, sketch in batch]
+            for entry, sketch in zip(entries, sketches, strict=True):
+                self._joins.add(entry.id, _place(entry), sketch)
 
     def finish(self) -> None:
         """Put the catalogue in place, unless it is there and nothing has changed."""
