@@ -3,7 +3,6 @@
 Each ablation (Table 4 of the paper) trains and tests with one part of the context blanked.
 """
 
-import random
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +15,7 @@ from benchmarks.options import Several
 from benchmarks.wiki_scoring import Data, score
 from watchog.table import Table
 from watchog.wiki import label_tables
-from watchog.wiki.corpus import split_of
+from watchog.wiki.corpus import EXTRACTOR_SETTINGS, split_of, without_repeats
 
 # A page needs some title to have a subject, so the title is masked. The tables have no captions.
 ABLATIONS = {
@@ -26,12 +25,20 @@ ABLATIONS = {
     "section-text": {"section_text": ""},
     "page": {"page_title": "Page", "page_intro": ""},
 }
-MOST_WITHOUT_RELATIONS = 1500
 
 
 def ablated(tables: list[Table], name: str) -> list[Table]:
     tables = [replace(t, context=replace(t.context, **ABLATIONS[name])) for t in tables]
     return [table.without_headers() for table in tables] if name == "headers" else tables
+
+
+def training_tables(wikipedia: Data, tables: list[Table]) -> tuple[list[Table], list[Table]]:
+    by_page = sorted(tables, key=lambda table: table.context.page_title)
+    labelled = list(without_repeats(label_tables(by_page, *wikipedia.graph)))
+    return (
+        [table for table in labelled if split_of(table) != "valid"],
+        [table for table in labelled if split_of(table) == "valid"],
+    )
 
 
 def main(
@@ -43,12 +50,7 @@ def main(
     """FROM is the encoder: by default the built-in one."""
     wikipedia = Data(data / "wikipedia")
     tested, others = wikipedia.split()
-    labelled = list(label_tables(others, *wikipedia.graph))
-    valid = [table for table in labelled if split_of(table) == "valid"]
-    rest = [table for table in labelled if split_of(table) != "valid"]
-    plain = [table for table in rest if not table.relations]
-    train = [table for table in rest if table.relations]
-    train += random.Random(0).sample(plain, MOST_WITHOUT_RELATIONS)
+    train, valid = training_tables(wikipedia, others)
     print(f"{len(train)} tables to train, {len(valid)} to validate")
     for name in without:
         with tempfile.TemporaryDirectory() as folder:
@@ -57,6 +59,7 @@ def main(
                 Path(folder, "model"),
                 valid=ablated(valid, name),
                 start=start,
+                **EXTRACTOR_SETTINGS,
             )
             found = [
                 (annotation.id, [relation[:3] for relation in annotation.relations])

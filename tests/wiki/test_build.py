@@ -9,7 +9,7 @@ import pytest
 from watchog.io import read_tables, write_records
 from watchog.table import Context
 from watchog.wiki import RunOptions, build_corpus, dumps, extract_facts, workers
-from watchog.wiki.corpus import SPLITS
+from watchog.wiki.corpus import SPLITS, without_repeats
 
 
 @pytest.fixture
@@ -65,6 +65,13 @@ def test_a_model_trained_on_the_corpus_needs_no_graph(wiki, source, graph, films
     train(tmp_path / "labelled.jsonl", tmp_path / "model", start="none", epochs=4, wide_rows=4096)
     facts = extract_facts(films.without_headers(), model=tmp_path / "model")
     assert ("Ridley Scott", "director-film", "Alien (film)") in [fact[:3] for fact in facts]
+
+
+def test_the_extractor_learns_from_two_of_a_pages_like_tables(films):
+    other_page = replace(films, context=Context(page_title="Other"))
+    other_headers = replace(films, headers=films.headers[::-1])
+    tables = [films] * 5 + [other_headers] + [other_page] * 3
+    assert list(without_repeats(tables)) == [films] * 2 + [other_headers] + [other_page] * 2
 
 
 def test_a_small_dump_gives_a_corpus_with_empty_splits(wiki, films_file, tmp_path):

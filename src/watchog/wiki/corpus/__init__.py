@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from heapq import nsmallest
 from importlib.util import find_spec
+from itertools import groupby
 from pathlib import Path
 from string import Template
 
@@ -16,6 +17,7 @@ from watchog.io import write_records
 from watchog.output import replacing
 from watchog.report.plain import for_spreadsheet
 from watchog.table import Table
+from watchog.training.settings import TrainKeywords
 from watchog.wiki.corpus.facts import extract_facts, write_facts
 from watchog.wiki.corpus.steps import Step, Steps
 from watchog.wiki.database import scratch_database
@@ -31,6 +33,14 @@ from watchog.wiki.titles import Site
 SPLITS = ("train", "valid", "test")
 MOST_TRAINING_TABLES = 50_000
 """Training holds its tables in memory, so it takes a sample of a larger split."""
+EXTRACTOR_SETTINGS: TrainKeywords = {
+    "epochs": 5,
+    "learning_rate": 1e-3,
+    "hidden_header_share": 0.1,
+    "stranger_share": 0.05,
+    "restyle_share": 0.0,
+}
+"""Wikipedia's tables have headers and one style, and the corpus has real unrelated pairs."""
 
 
 def split_of(table: Table) -> str:
@@ -156,16 +166,27 @@ def _write_split(labelled: Path, split: str, path: Path, _: OnError) -> None:
     write_records(tables, path, overwrite=True)
 
 
+def without_repeats(tables: Iterable[Table]) -> Iterator[Table]:
+    """A page may hold fifty tables with the same headers and labels, which teach what two do."""
+    for _, page in groupby(tables, lambda table: table.context.page_title or table.id):
+        seen = Counter[object]()
+        for table in page:
+            seen[layout := (*(table.headers or ()), *table.relations)] += 1
+            if seen[layout] <= 2:
+                yield table
+
+
 def _train(labelled: Path, out: Path) -> None:
     from watchog import train
 
     rng = random.Random(0)
     usable = (table for table in _annotated(labelled) if split_of(table) != "test")
-    sample = nsmallest(MOST_TRAINING_TABLES, usable, key=lambda _: rng.random())
+    sample = nsmallest(MOST_TRAINING_TABLES, without_repeats(usable), key=lambda _: rng.random())
     tables, valid = ([t for t in sample if split_of(t) == split] for split in SPLITS[:2])
     if not any(table.relations for table in tables):
         raise WatchogError("The corpus is made, but its training split has no relation to learn.")
-    train(tables, out, valid=valid if any(t.relations for t in valid) else None, overwrite=True)
+    held_out = valid if any(table.relations for table in valid) else None
+    train(tables, out, valid=held_out, overwrite=True, **EXTRACTOR_SETTINGS)
 
 
 def _write_card(
