@@ -50,6 +50,13 @@ def ablation(*, lab: Options, dataset: str = "viznet", labels: tuple[str, ...] =
 
 
 @app.command
+def scratch(*, lab: Options, dataset: str = "viznet", labels: str = "3%") -> None:
+    """What unlabelled tables add to a new encoder."""
+    methods = [PLAIN, Method("With unlabelled tables", None, "own")]
+    compare(lab, f"scratch-{dataset}", methods, [(dataset, labels)])
+
+
+@app.command
 def balance(*, lab: Options, dataset: str = "wikidata:relations", labels: str = "2%") -> None:
     """Section 4.4: balance-aware pseudo-labels against a fixed threshold."""
     methods = [

@@ -15,7 +15,10 @@ class Graph:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # Shapes differ from run to run, so there is no pattern to plan memory by.
         options.enable_mem_pattern = False
-        self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        # On a CPU, that fused kernel is slower than the sum and the norm that it replaces.
+        self._session = onnxruntime.InferenceSession(
+            content, options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+        )
         self._input_names = [each.name for each in self._session.get_inputs()]
 
     def __call__(self, **inputs: NDArray[Any]) -> list[NDArray[Any]]:

@@ -53,7 +53,8 @@ def _trace(
             input_names=list(inputs),
             output_names=["output"],
             dynamic_shapes=[dict.fromkeys(x, torch.export.Dim.DYNAMIC) for x in axes.values()],
-            opset_version=18,
+            # The first with GELU as one operator.
+            opset_version=20,
             # Optimising merges weights that happen to be equal, so it waits for the final ones.
             optimize=False,
             verbose=False,

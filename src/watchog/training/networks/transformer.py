@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
@@ -74,7 +75,10 @@ class TransformerEncoder(Encoder):
     def export(self) -> Exported:
         serialise = self.serialise
         example = torch.tensor([[serialise.marker] * 4 + [serialise.end]])
-        graph = to_onnx(_TokenStates(self.model), {"ids": example}, {"ids": (1,)}, reuse=False)
+        # Fused attention is exported with guards against fully masked rows, which cannot occur.
+        model = deepcopy(self.model)
+        model.set_attn_implementation("eager")
+        graph = to_onnx(_TokenStates(model), {"ids": example}, {"ids": (1,)}, reuse=False)
         # Names that start with an underscore include the path that the model was loaded from.
         architecture = {k: v for k, v in self.model.config.to_dict().items() if k[0] != "_"}
         serialisation = {k: v for k, v in asdict(serialise).items() if k != "definition"}
