@@ -16,18 +16,18 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import cyclopts
 import duckdb
-import psutil
 import sqlalchemy as sa
 from playwright.sync_api import sync_playwright
 
 import watchog
 from benchmarks.options import Several
+from benchmarks.process import Cost, measure
 from benchmarks.reading_postgres import find_programs, private_server
 from benchmarks.scan_growth import compare_memory, compare_parts
 from benchmarks.scan_servers import (
@@ -122,14 +122,6 @@ def in_postgres(n_tables: int) -> Iterator[Source]:
         yield Source(address.render_as_string(hide_password=False), n_tables, relay)
 
 
-class Timing(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    """Of the command and its local workers."""
-    megabytes: float
-    """The peak resident memory of all of its processes together."""
-
-
 def cpu_seconds() -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
@@ -149,22 +141,14 @@ def compare_starts(checkouts: dict[str, Path]) -> None:
         print(f"start, {name}: {seconds:.2f} s ({cpu:.2f} s of CPU)", flush=True)
 
 
-def timed_scan(code: Path, source: Source, out: Path, flags: list[str]) -> Timing:
-    command = [sys.executable, "-m", "watchog", "scan", source.text, "--out", out, *flags]
-    environment = os.environ | {"PYTHONPATH": str(code)}
+def timed_scan(code: Path, source: Source, out: Path, flags: list[str]) -> Cost:
+    environment = {"PYTHONPATH": str(code)}
     if source.relay:
         environment |= s3_environment(source.relay.port)
-    start, cpu_start, peak = time.perf_counter(), cpu_seconds(), 0
-    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as scan:
-        while scan.returncode is None:
-            with suppress(psutil.Error):
-                top = psutil.Process(scan.pid)
-                peak = max(peak, sum(x.memory_info().rss for x in [top, *top.children(True)]))
-            with suppress(subprocess.TimeoutExpired):
-                scan.wait(0.5)
-    if scan.returncode > 1 or not (out / "catalogue.html").exists():
-        raise RuntimeError(f"The scan by {code} ended with status {scan.returncode}.")
-    return Timing(time.perf_counter() - start, cpu_seconds() - cpu_start, peak / 1e6)
+    cost = measure(["scan", source.text, "--out", out, *flags], environment, worst_status=1)
+    if not (out / "catalogue.html").exists():
+        raise SystemExit(f"The scan by {code} wrote no catalogue.")
+    return cost
 
 
 def describe_results(out: Path) -> str:
@@ -203,7 +187,7 @@ def compare(
                 timings.append(first)
                 line = (
                     f"  {setup}, {name}: {first.seconds:.1f} s ({first.cpu_seconds:.1f} s of CPU), "
-                    f"{source.count / first.seconds:.1f} a second, {first.megabytes:.0f} MB"
+                    f"{source.count / first.seconds:.1f} a second, {first.memory:.0f} MB"
                 )
                 if relay:
                     line += f", {relay.n_requests:,} requests"

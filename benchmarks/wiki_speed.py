@@ -6,51 +6,16 @@ The inputs are made in --scratch, and reused where they are found there.
 import bz2
 import gzip
 import json
-import os
-import subprocess
-import sys
-import time
-from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import cyclopts
-import psutil
 
 from benchmarks.options import Several
+from benchmarks.process import measure
 from benchmarks.wiki_scoring import Data
 
 COPY = "\N{SECTION SIGN}copy\N{SECTION SIGN}"
 _ROW = "{:7.1f} s{:7.1f} s of CPU{:7.0f} MB of memory{:7.0f} MB of temporary files"
-
-
-class Cost(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    memory: float
-    """The peak megabytes of the command with its workers."""
-    disk: float
-    """The peak megabytes in its temporary folder."""
-
-
-def measure(arguments: list[object], checkout: Path, temporary: Path) -> Cost:
-    command = [sys.executable, "-m", "watchog", "wiki", *map(str, arguments), "--overwrite"]
-    environment = os.environ | {"PYTHONPATH": str(checkout / "src"), "TMPDIR": str(temporary)}
-    start, before, memory, disk = time.perf_counter(), os.times(), 0, 0
-    process = subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.Error, OSError):
-            parent = psutil.Process(process.pid)
-            family = [parent, *parent.children(recursive=True)]
-            memory = max(memory, sum(each.memory_info().rss for each in family))
-            disk = max(disk, sum(path.stat().st_size for path in temporary.rglob("*")))
-        # Looking more often would take CPU time from a command that uses every core.
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(0.25)
-    if process.returncode:
-        raise SystemExit(f"This failed: {' '.join(command)}")
-    cpu_seconds = sum(os.times()[2:4]) - sum(before[2:4])
-    return Cost(time.perf_counter() - start, cpu_seconds, memory / 1e6, disk / 1e6)
 
 
 def repeated(source: Path, start: bytes, end: bytes, megabytes: int, out: Path) -> Path:
@@ -130,7 +95,9 @@ def main(
         times = []
         for version, checkout in checkouts.items():
             if checkout:
-                cost = measure([*arguments, "--out", scratch / "out.jsonl"], checkout, temporary)
+                command = ["wiki", *arguments, "--out", scratch / "out.jsonl", "--overwrite"]
+                environment = {"PYTHONPATH": str(checkout / "src"), "TMPDIR": str(temporary)}
+                cost = measure(command, environment, watched=temporary)
                 print(f"  {version:14}{_ROW.format(*cost)}", flush=True)
                 times.append(cost.seconds)
         if released:
