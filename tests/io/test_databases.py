@@ -6,6 +6,7 @@ import sys
 import time
 import traceback
 from contextlib import closing
+from pathlib import PureWindowsPath
 
 import duckdb
 import pytest
@@ -17,6 +18,7 @@ from watchog.errors import Unreadable, WatchogError
 from watchog.io import ReadOptions, read_tables
 from watchog.io.databases import open_database
 from watchog.io.databases.sql import SQLDatabase
+from watchog.io.databases.sqlite import file_uri
 from watchog.io.formats.records import from_record, to_record
 from watchog.table import ForeignKey
 
@@ -352,3 +354,9 @@ def test_sqlite_in_wal_mode_leaves_no_files(tmp_path):
     before = set(tmp_path.rglob("*"))
     assert one(tmp_path / "a.db", "t").columns == one(copy / "a.db", "t").columns == [["1"]]
     assert set(tmp_path.rglob("*")) == before
+
+
+@pytest.mark.filterwarnings("ignore:pathlib.PurePath.as_uri:DeprecationWarning")
+def test_sqlite_is_given_a_windows_share_without_a_host():
+    assert file_uri(PureWindowsPath(r"\\nas\data\a b.db")) == "file:////nas/data/a%20b.db"
+    assert file_uri(PureWindowsPath(r"C:\data\a.db")) == "file:///C:/data/a.db"

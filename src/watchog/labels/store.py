@@ -7,7 +7,6 @@ import hashlib
 import json
 import math
 import os
-import re
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -17,6 +16,7 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from watchog.errors import WatchogError
+from watchog.io.databases.sqlite import file_uri
 from watchog.io.formats.records import from_record, to_record
 from watchog.io.label_files import STORE_APPLICATION_ID, is_label_store
 from watchog.labels.answers import (
@@ -259,8 +259,7 @@ class LabelStore:
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        # SQLite takes no host in a URI, so a Windows share is written as `file:////host/share`.
-        uri = re.sub("^file://(?!/)", "file:////", self.path.as_uri())
+        uri = file_uri(self.path)
         try:
             with closing(sqlite3.connect(f"{uri}?mode=rw", uri=True, autocommit=True)) as db:
                 yield db

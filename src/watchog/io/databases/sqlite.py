@@ -1,5 +1,6 @@
 """SQLite files."""
 
+import re
 import shutil
 import sqlite3
 import tempfile
@@ -64,13 +65,13 @@ class SQLiteFile(Database):
         log = Path(f"{path}-wal")
         with open(path, "rb") as file:
             if file.read(20)[18:] != b"\2\2" or (log.exists() and Path(f"{path}-shm").exists()):
-                return f"{path.as_uri()}?mode=ro"
+                return f"{file_uri(path)}?mode=ro"
         if not log.exists():
-            return f"{path.as_uri()}?immutable=1"
+            return f"{file_uri(path)}?immutable=1"
         folder = Path(self._held.enter_context(tempfile.TemporaryDirectory(prefix="watchog-")))
         for each in (path, log):
             shutil.copyfile(each, folder / each.name)
-        return f"{(folder / path.name).as_uri()}?mode=ro"
+        return f"{file_uri(folder / path.name)}?mode=ro"
 
     @cached_property
     def _tables(self) -> dict[str, tuple[str, str, int]]:
@@ -132,3 +133,8 @@ class SQLiteFile(Database):
 
 def _quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def file_uri(path: Path) -> str:
+    """SQLite takes no host in a URI, so a Windows share is written as `file:////host/share`."""
+    return re.sub("^file://(?!/)", "file:////", path.as_uri())
