@@ -12,7 +12,7 @@ from pathlib import Path
 from watchog.errors import UsageError, WatchogError
 
 DRAFT_PREFIX = ".watchog-"
-_LOCK = "draft.lock"
+DRAFT_LOCK = "draft.lock"
 _URL = re.compile(r"\s*[A-Za-z][\w+.:-]+:/")
 
 
@@ -90,7 +90,7 @@ def remove_abandoned_drafts(folder: Path) -> None:
     """A draft whose lock is free was left by a run that was killed."""
     from filelock import FileLock
 
-    for lock in list(folder.glob(f"{DRAFT_PREFIX}*/{_LOCK}")):
+    for lock in list(folder.glob(f"{DRAFT_PREFIX}*/{DRAFT_LOCK}")):
         with suppress(OSError):
             with FileLock(lock, blocking=False):
                 pass
@@ -111,7 +111,7 @@ def _drafting(path: Path, folder: Path) -> Iterator[Path]:
         _remove_abandoned_drafts_once(folder)
         with (
             tempfile.TemporaryDirectory(dir=folder, prefix=DRAFT_PREFIX) as scratch,
-            FileLock(Path(scratch, _LOCK)),
+            FileLock(Path(scratch, DRAFT_LOCK)),
         ):
             Path(scratch, "new").mkdir()
             yield Path(scratch, "new", path.name)

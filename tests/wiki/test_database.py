@@ -34,3 +34,11 @@ def test_what_a_killed_run_left_is_removed_but_not_a_running_one(tmp_path, monke
             assert running.folder.exists()
             assert not (tmp_path / killed).exists()
     assert not list(tmp_path.iterdir())
+
+
+def test_grouping_in_parts_keeps_each_group_whole(monkeypatch):
+    monkeypatch.setattr(database, "PART_ROWS", 10)
+    with database.scratch_database() as scratch:
+        rows = "SELECT range % 7 AS key FROM range(70)"
+        scratch.group("sizes", rows, "key", "SELECT key, count(*) FROM part GROUP BY key")
+        assert sorted(scratch.rows("FROM sizes")) == [(key, 10) for key in range(7)]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from watchog.errors import WatchogError, first_line
-from watchog.output import _LOCK, DRAFT_PREFIX, remove_abandoned_drafts
+from watchog.output import DRAFT_LOCK, DRAFT_PREFIX, remove_abandoned_drafts
 from watchog.table import Table
 
 # Workers import this module for `Batch`, and start sooner without DuckDB.
@@ -23,6 +23,10 @@ MEGABYTES = 400
 MOST_MEGABYTES = 6400
 MOST_THREADS = 2
 """Each thread needs a share of the memory that it cannot put on disk."""
+PART_ROWS = 4_000_000
+"""About as many rows as DuckDB can group in `MEGABYTES`."""
+_MOST_PARTS = 32
+"""Each part reads all the rows, so without a limit the time would grow with their square."""
 BATCH_CELLS = 25_000
 
 type Row = tuple[Any, ...]
@@ -52,6 +56,25 @@ class Database:
         cursor = self._execute(self.connection.cursor(), sql)
         while batch := cursor.fetchmany(2048):
             yield from batch
+
+    def group(self, name: str, rows: str, key: str, select: str) -> None:
+        """Make the table `name` of `select`, which groups `part`: some of the query `rows`.
+
+        Rows with the same `key` are in the same part. DuckDB puts too little of a large grouping
+        on disk to do them all at once.
+        """
+        self.run(f"CREATE TABLE ungrouped AS {rows}")
+        ((n_rows,),) = self.rows("SELECT count(*) FROM ungrouped")
+        n_parts = min(n_rows // PART_ROWS + 1, _MOST_PARTS)
+        for part in range(n_parts):
+            into = f"INSERT INTO {name}" if part else f"CREATE OR REPLACE TABLE {name} AS"
+            chosen = f"FROM ungrouped WHERE hash({key}) % {n_parts} = {part}"
+            self.run(f"{into} WITH part AS NOT MATERIALIZED ({chosen}) {select}")
+        self.run("DROP TABLE ungrouped")
+
+    def distinct(self, name: str, rows: str) -> None:
+        """Make the table `name` of the distinct rows of a query that has the field `entity`."""
+        self.group(name, rows, "entity", "SELECT DISTINCT * FROM part")
 
     def _execute(self, cursor: DuckDBPyConnection, sql: str) -> DuckDBPyConnection:
         """Not all of a join can go to disk. More memory is better than losing hours of work."""
@@ -167,7 +190,10 @@ def scratch_database() -> Iterator[Database]:
     from filelock import FileLock
 
     remove_abandoned_drafts(Path(tempfile.gettempdir()))
-    with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX) as folder, FileLock(Path(folder, _LOCK)):
+    with (
+        tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX) as folder,
+        FileLock(Path(folder, DRAFT_LOCK)),
+    ):
         database = Database(Path(folder))
         with database.connection:
             try:

@@ -41,7 +41,7 @@ class Graph:
         """Add the kinds that names give away, for the query `entities`."""
         import duckdb
 
-        self.database.run(f"CREATE OR REPLACE TABLE named AS SELECT DISTINCT * FROM ({entities})")
+        self.database.distinct("named", entities)
         selects = {
             name: f"FROM named SELECT *, {literal(name)} "
             f"WHERE regexp_full_match(entity, {literal(kind.names)})"
@@ -58,7 +58,7 @@ class Graph:
                 except duckdb.InvalidInputException as error:
                     raise UsageError(f"The names of kind '{name}': {first_line(error)}.") from error
             raise
-        self.database.run(_ADD_BROADER_KINDS)
+        self.database.distinct("kinds", _WITH_BROADER_KINDS)
 
 
 def load_graph(
@@ -183,7 +183,6 @@ DROP VIEW steps; DROP TABLE statements; DROP TABLE found; DROP TABLE titles;
 DROP TABLE first_steps; DROP TABLE second_steps;
 """
 
-_ADD_BROADER_KINDS = """
-CREATE OR REPLACE TABLE kinds AS
-    FROM kinds UNION SELECT entity, broad FROM kinds JOIN broader USING (kind)
-"""
+_WITH_BROADER_KINDS = (
+    "FROM kinds UNION ALL SELECT entity, broad FROM kinds JOIN broader USING (kind)"
+)

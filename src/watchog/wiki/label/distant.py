@@ -160,8 +160,8 @@ class DistantSupervision:
         )
         database.run(_RESOLVE)
         loaded.add_kinds_by_name("SELECT entity FROM mentions")
-        database.run(_GUESS_KINDS)
-        database.run(_MATCH)
+        _guess_kinds(database)
+        _match(database)
 
     def batches(self) -> Iterator[Batch]:
         """The tables in their order, each with the rows from which its `Profile` is made."""
@@ -197,22 +197,38 @@ INSERT INTO kinds
     FROM roles JOIN relations USING (relation) WHERE kind IS NOT NULL;
 """
 
-# An entity of no known kind takes that of the entities that share its first or its last word,
-# where these are many and agree: most that start with "Maria" are people.
-_GUESS_KINDS = """
-CREATE OR REPLACE MACRO edge_words(entity) AS
-    [split_part(entity, ' ', 1) || ' ', ' ' || split_part(entity, ' ', -1)];
+
+def _guess_kinds(database: Database) -> None:
+    """An entity of no known kind takes that of the entities that share its first or its last word,
+    where these are many and agree: most that start with "Maria" are people.
+    """
+    database.run(
+        """CREATE OR REPLACE MACRO edge_words(entity) AS
+            [split_part(entity, ' ', 1) || ' ', ' ' || split_part(entity, ' ', -1)]"""
+    )
+    database.group(
+        "words",
+        "FROM kinds WHERE entity LIKE '% %' AND kind <> 'character'",
+        "entity",
+        """SELECT unnest(edge_words(entity)) AS word, bool_or(kind = 'person') AS person,
+            bool_or(kind = 'place') AS place, bool_or(kind = 'team') AS team
+        FROM part GROUP BY entity""",
+    )
+    database.group(
+        "words",
+        "FROM words",
+        "word",
+        """SELECT word, count(*) AS total,
+            count_if(person) AS person, count_if(place) AS place, count_if(team) AS team
+        FROM part GROUP BY word HAVING total >= 3""",
+    )
+    database.run(_GUESS_FROM_WORDS)
+
+
+_GUESS_FROM_WORDS = """
 CREATE OR REPLACE TABLE unknown AS
     SELECT entity, unnest(edge_words(entity)) AS word FROM named ANTI JOIN kinds USING (entity)
     WHERE regexp_full_match(entity, '(\\S+ ){1,3}\\p{Lu}\\S+');
-CREATE OR REPLACE TABLE words AS
-    SELECT word, count(*) AS total,
-        count_if(person) AS person, count_if(place) AS place, count_if(team) AS team
-    FROM (
-        SELECT unnest(edge_words(entity)) AS word, bool_or(kind = 'person') AS person,
-            bool_or(kind = 'place') AS place, bool_or(kind = 'team') AS team
-        FROM kinds WHERE entity LIKE '% %' AND kind <> 'character' GROUP BY entity
-    ) GROUP BY word HAVING total >= 3;
 INSERT INTO kinds
     SELECT entity, min(kind)
     FROM unknown JOIN (FROM words UNPIVOT (n FOR kind IN (person, place, team))) USING (word)
@@ -220,11 +236,39 @@ INSERT INTO kinds
 DROP TABLE unknown; DROP TABLE words;
 """
 
-# The page's subject (column -1) is in every row, so it joins on the table alone. Rows that
-# repeat one fact count once: they are one coincidence, not many.
+
+def _match(database: Database) -> None:
+    """Make `matches`: each relation's support in each pair of columns, and each column's kinds."""
+    database.distinct("placed", "FROM roles SEMI JOIN named USING (entity)")
+    database.run(_PAIR)
+    # Rows that repeat one fact count once: they are one coincidence, not many.
+    database.group(
+        "matches",
+        """FROM pairs LEFT JOIN (SELECT *, true AS known FROM facts)
+            USING (subject, relation, object) WHERE subject <> object""",
+        "t",
+        """SELECT t, c1, c2, relation,
+            least(
+                count(DISTINCT r) FILTER (known), count(DISTINCT (subject, object)) FILTER (known)
+            ) AS support,
+            least(count(DISTINCT r), count(DISTINCT (subject, object)))
+        FROM part GROUP BY ALL HAVING support > 0""",
+    )
+    database.group(
+        "mentions",
+        "SELECT t, c, r, kind FROM mentions JOIN kinds USING (entity)",
+        "t",
+        "SELECT t, c, kind, count(DISTINCT r) AS n FROM part GROUP BY t, c, ROLLUP (kind)",
+    )
+    database.run(
+        """INSERT INTO matches SELECT t, c, NULL, coalesce(kind, ''), n, NULL FROM mentions;
+        DROP TABLE pairs; DROP TABLE mentions"""
+    )
+
+
+# The page's subject (column -1) is in every row, so it joins on the table alone.
 # Each statement holds few joins, since they share the memory.
-_MATCH = """
-CREATE OR REPLACE TABLE placed AS SELECT DISTINCT * FROM roles SEMI JOIN named USING (entity);
+_PAIR = """
 CREATE OR REPLACE TABLE placed AS FROM mentions JOIN placed USING (entity);
 CREATE VIEW a AS FROM placed WHERE side = 'subject';
 CREATE VIEW b AS FROM placed WHERE side = 'object';
@@ -236,19 +280,4 @@ INSERT INTO pairs SELECT t, relation, b.r, a.c, b.c, a.entity, b.entity
 INSERT INTO pairs SELECT t, relation, a.r, a.c, b.c, a.entity, b.entity
     FROM a JOIN b USING (t, relation) WHERE b.c = -1 AND a.c >= 0;
 DROP VIEW a; DROP VIEW b; DROP TABLE placed; DROP TABLE named;
-CREATE OR REPLACE TABLE pairs AS
-    FROM pairs LEFT JOIN (SELECT *, true AS known FROM facts) USING (subject, relation, object)
-    WHERE subject <> object;
-CREATE TABLE matches AS
-    SELECT t, c1, c2, relation,
-        least(count(DISTINCT r) FILTER (known), count(DISTINCT (subject, object)) FILTER (known))
-            AS support,
-        least(count(DISTINCT r), count(DISTINCT (subject, object)))
-    FROM pairs GROUP BY ALL HAVING support > 0;
-DROP TABLE pairs;
-CREATE OR REPLACE TABLE mentions AS SELECT t, c, r, kind FROM mentions JOIN kinds USING (entity);
-INSERT INTO matches
-    SELECT t, c, NULL, kind, count(DISTINCT r), NULL FROM mentions GROUP BY t, c, kind;
-INSERT INTO matches SELECT t, c, NULL, '', count(DISTINCT r), NULL FROM mentions GROUP BY t, c;
-DROP TABLE mentions;
 """
