@@ -1,11 +1,12 @@
 """Named groups of settings: the paper's method and its baselines are settings of one code."""
 
-from collections.abc import Mapping
-from dataclasses import fields
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
 from typing import Any
 
 from watchog.errors import UsageError
 from watchog.model.folder import ModelFolder
+from watchog.table import Table
 from watchog.training.settings import LoopSettings, PretrainSettings, TrainSettings
 
 ACCURATE = "accurate"
@@ -75,6 +76,7 @@ PRESETS: dict[type[LoopSettings], dict[str, Mapping[str, Any]]] = {
 
 TRANSFORMER_DEFAULTS: dict[str, Any] = {"batch_size": 16, "checkpoint_seconds": 120}
 _NEW_ENCODER_DEFAULTS: dict[str, Any] = {"epochs": 12, "learning_rate": 1e-3}
+_MANY_COLUMNS, _EPOCHS_FOR_MANY = 20_000, 5
 _LEAST = {"batch_size": 1, "patience": 1, "unlabelled_ratio": 1, "wide_rows": 1024}
 
 
@@ -105,3 +107,10 @@ def choose_settings[Settings: LoopSettings](
     elif kind is TrainSettings:
         chosen = _NEW_ENCODER_DEFAULTS | chosen
     return kind(**({} if is_fast else TRANSFORMER_DEFAULTS) | chosen)
+
+
+def with_epochs_for(tables: Sequence[Table], settings: TrainSettings) -> TrainSettings:
+    """A trained fast encoder learns many columns as well in fewer passes, and they take long."""
+    n_columns = sum(len(table.columns) for table in tables)
+    is_large = settings.encoder == "fast" and n_columns > _MANY_COLUMNS
+    return replace(settings, epochs=_EPOCHS_FOR_MANY) if is_large else settings

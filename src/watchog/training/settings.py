@@ -45,7 +45,8 @@ class PretrainSettings(LoopSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class TrainSettings(LoopSettings):
-    epochs: int = 5
+    epochs: int = 8
+    """By default, a trained fast encoder takes 5 on tables with over 20,000 columns in all."""
     batch_size: int = 32
     learning_rate: float = 5e-4
     embedding_rate: float = 0.1

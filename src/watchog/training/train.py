@@ -25,7 +25,7 @@ from watchog.training.mining import mined_examples
 from watchog.training.networks import Encoder
 from watchog.training.networks.storage import export
 from watchog.training.networks.transformer import TransformerEncoder
-from watchog.training.presets import ACCURATE, choose_settings
+from watchog.training.presets import ACCURATE, choose_settings, with_epochs_for
 from watchog.training.propagation import LabelPropagation
 from watchog.training.rescoring import with_rescoring
 from watchog.training.run import check_out, run_facts, save_run
@@ -87,6 +87,8 @@ def train(
         for t in read_labelled(labelled)
         if t.types or t.possible_types or t.relations or t.unrelated
     ]
+    if origin and preset in (None, ACCURATE) and "epochs" not in settings:
+        chosen = with_epochs_for(tables, chosen)
     if valid is None:
         training, held_out = hold_out(tables, chosen.validation_share, chosen.seed)
     else:
