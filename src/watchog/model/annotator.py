@@ -142,9 +142,7 @@ class Annotator:
             column.by_person or column.rule or column.is_a(proved_type)
         ):
             column = replace(column.with_type(proved_type), broader=[*broader[proved_type]])
-        # No caller has seen this column yet, and a copy would cost more than its verdict did.
-        object.__setattr__(column, "privacy", privacy)
-        return column
+        return replace(column, privacy=privacy)
 
     def _overridden(
         self, annotation: Annotation, overrides: Sequence[Override], made: list[Label]
