@@ -106,6 +106,8 @@ class Relay:
         """How much the server has sent."""
         self.n_requests = 0
         listener = socket.create_server((HOST, 0), backlog=256)
+        # As real servers do. Otherwise an answer in two pieces waits 40 ms for an acknowledgement.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.port = listener.getsockname()[1]
         threading.Thread(target=asyncio.run, args=[self._serve(listener)], daemon=True).start()
 

@@ -14,10 +14,12 @@ from watchog.table import Table
 
 _SAMPLED_BYTES = 4 * limits.MB
 _COUNTED_BYTES = 100 * limits.MB
-# The last two keep the order of rows the same on every run.
+# Compiling a query would take longer than running it. The last two keep the order of rows the same
+# on every run.
 _RESTRICT = sa.text("""
     SELECT set_config('transaction_read_only', 'on', true),
         set_config('statement_timeout', :milliseconds, true),
+        set_config('jit', 'off', true),
         set_config('synchronize_seqscans', 'off', true),
         set_config('max_parallel_workers_per_gather', '0', true)
 """)
