@@ -26,8 +26,6 @@ class _Source(NamedTuple):
 
 
 def write_dbt(catalogue: Catalogue, file: TextIO) -> None:
-    import yaml
-
     sources: dict[_Source, dict[str, Any]] = {}
     taken: set[tuple[str, str]] = set()
     names = []
@@ -36,11 +34,12 @@ def write_dbt(catalogue: Catalogue, file: TextIO) -> None:
         if source not in sources:
             described = {"database": source.database, "schema": source.schema}
             name = _new_name(source.schema, "", taken)
-            sources[source] = {"name": name, **_escaped(_present(described)), "tables": []}
+            sources[source] = {"name": name, **_escaped(_present(described))}
         name = sources[source]["name"]
         names.append((name, _new_name(entry.short_name, name, taken)))
 
     joins, n_parts = joins_by_column(catalogue), Counter(x.join_number for x in catalogue.joins)
+    tables: dict[_Source, list[str]] = {source: [] for source in sources}
     for number, entry in enumerate(catalogue.tables(), 1):
         columns: dict[str, Any] = {}
         for position, column in enumerate(entry.columns):
@@ -60,14 +59,19 @@ def write_dbt(catalogue: Catalogue, file: TextIO) -> None:
             "config": {"meta": {"watchog": {"table_id": entry.id}}},
             "columns": list(columns.values()),
         }
-        sources[_source_of(entry)]["tables"].append(_escaped(_present(table)))
-    yaml.dump(
-        {"version": 2, "sources": list(sources.values())},
-        file,
-        getattr(yaml, "CSafeDumper", yaml.SafeDumper),
-        sort_keys=False,
-        allow_unicode=True,
-    )
+        # One at a time, since a whole catalogue as YAML nodes takes many times its text's memory.
+        text = _source_yaml({"tables": [_escaped(_present(table))]})
+        tables[_source_of(entry)].append(text.removeprefix("- tables:\n"))
+    file.write("version: 2\nsources:\n" if sources else "version: 2\nsources: []\n")
+    for source, described in sources.items():
+        file.writelines([_source_yaml(described), "  tables:\n", *tables[source]])
+
+
+def _source_yaml(source: dict[str, Any]) -> str:
+    import yaml
+
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    return str(yaml.dump([source], Dumper=dumper, sort_keys=False, allow_unicode=True))
 
 
 def _source_of(entry: Entry) -> _Source:
