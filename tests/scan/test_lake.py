@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.dataset
 import pytest
 from deltalake import write_deltalake
+from moto.moto_api._internal import moto_api_backend
 from moto.server import ThreadedMotoServer
 
 from benchmarks.scan_servers import (
@@ -149,6 +150,8 @@ def s3_port(request):
     s3_client(port := server.get_host_and_port()[1]).create_bucket(Bucket=BUCKET)
     yield port
     server.stop()
+    # Every mock server of a process keeps its objects in one place.
+    moto_api_backend.reset()
 
 
 @pytest.fixture
